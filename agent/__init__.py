@@ -1,0 +1,1 @@
+"""The runner: tools, the durable loop and model providers."""

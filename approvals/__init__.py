@@ -1,0 +1,1 @@
+"""The gate: policy, requests, decisions and the audit log."""

@@ -1,0 +1,26 @@
+"""The gate's stated limits."""
+
+from datetime import timedelta
+
+BODY_BYTES = 1_048_576
+ARGUMENT_BYTES = 65_536
+ARGUMENT_DEPTH = 16
+NAME_CHARS = 200
+REASON_CHARS = 2_000
+QUOTE_CHARS = 32_000
+RESULT_CHARS = 40_000
+FACTS = 50
+FACT_CHARS = 2_000
+MINOR_UNITS = 10**15
+
+WAIT = timedelta(hours=24)
+"""How long a request waits for a person, unless its rule says otherwise."""
+USE_APPROVAL_WITHIN = timedelta(hours=1)
+REPORT_WITHIN = timedelta(minutes=15)
+HOLD = timedelta(days=30)
+RUNNING_TOTAL = timedelta(hours=24)
+
+RECHECKS = 3
+"""How often changed facts may send one request back to a person."""
+ATTEMPTS = 4
+"""How often an idempotent tool is called before its outcome is unknown."""

@@ -1,0 +1,82 @@
+"""People and API keys."""
+
+from dataclasses import replace
+from enum import StrEnum
+from typing import ClassVar
+
+from django.contrib.auth.base_user import AbstractBaseUser, BaseUserManager
+from django.contrib.auth.validators import UnicodeUsernameValidator
+from django.db import models
+from django.db.models.functions import Lower
+from django.utils import timezone
+
+from approvals import actors
+from approvals.actors import Actor, Channel, Role
+
+
+class User(AbstractBaseUser):
+    """Roles and groups sit in the row, so that one read gives a person's whole authority."""
+
+    username = models.CharField(max_length=150, unique=True, validators=[UnicodeUsernameValidator()])
+    email = models.EmailField(blank=True)
+    is_active = models.BooleanField(default=True)
+    roles = models.JSONField(default=list, blank=True)
+    groups = models.JSONField(default=list, blank=True)
+    authority_since = models.DateTimeField(default=timezone.now)
+
+    objects: ClassVar[BaseUserManager["User"]] = BaseUserManager()
+
+    USERNAME_FIELD = "username"
+    EMAIL_FIELD = "email"
+
+    class Meta:
+        constraints = (models.UniqueConstraint(Lower("username"), name="user_name_any_case"),)
+
+    def as_actor(self, channel: Channel = Channel.PAGE) -> Actor:
+        return Actor(
+            name=self.username,
+            channel=channel,
+            roles=frozenset(self.roles if self.is_active else ()),
+            groups=frozenset(self.groups),
+            user_id=self.pk,
+        )
+
+
+class Scope(StrEnum):
+    AGENT = "agent"
+    REVIEW = "review"
+    AUDIT = "audit"
+
+    @property
+    def role(self) -> Role:
+        return {Scope.AGENT: Role.AGENT, Scope.REVIEW: Role.REVIEWER, Scope.AUDIT: Role.AUDITOR}[self]
+
+
+class ApiKey(models.Model):
+    name = models.CharField(max_length=150)
+    scope = models.CharField(max_length=16)
+    user = models.ForeignKey(User, null=True, on_delete=models.PROTECT, related_name="keys")
+    digest = models.CharField(max_length=64, unique=True)
+    prefix = models.CharField(max_length=16)
+    created_at = models.DateTimeField(default=timezone.now)
+    last_used_at = models.DateTimeField(null=True)
+    revoked_at = models.DateTimeField(null=True)
+
+    class Meta:
+        constraints = (
+            models.CheckConstraint(
+                name="key_of_a_service_or_a_person",
+                condition=models.Q(scope="agent", user__isnull=True)
+                | models.Q(scope__in=["review", "audit"], user__isnull=False),
+            ),
+        )
+
+    def __str__(self) -> str:
+        return f"{self.prefix}… ({self.name}, {self.scope})"
+
+    def as_actor(self) -> Actor:
+        """A person's key has its scope's one role, and only while the person has it."""
+        if self.user is None:
+            return actors.service(self.name)
+        person = self.user.as_actor(Channel.API)
+        return replace(person, roles=person.roles & {Scope(self.scope).role})

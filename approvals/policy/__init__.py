@@ -1,0 +1,1 @@
+"""Policy as pure logic: its document, its evaluation and its wording."""

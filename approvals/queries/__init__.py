@@ -1,0 +1,1 @@
+"""Every read of the gate, scoped to the viewer."""
