@@ -1,0 +1,1 @@
+"""Okayed's tests."""

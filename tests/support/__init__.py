@@ -1,0 +1,1 @@
+"""The rig that the tests run on."""
