@@ -7,6 +7,7 @@ from hypothesis import settings
 
 pytest_plugins = [
     "tests.support.database",
+    "tests.support.model_server",
     "tests.support.services",
 ]
 
