@@ -64,3 +64,11 @@ def _check_value(value: object, *, path: str, depth: int) -> None:
         for key, item in value.items() if isinstance(value, dict) else enumerate(value):
             _check_value(key, path=f"A key of {path}", depth=depth)
             _check_value(item, path=f"{path}.{key}", depth=depth + 1)
+
+
+def group_name(text: str) -> str:
+    """One spelling for a group, so that "Finance " in a rule and "finance" on a person agree."""
+    name = " ".join(text.split()).casefold()
+    if not re.fullmatch(r"\w[\w &.-]{0,49}", name):
+        raise Invalid(f"{text!r} is not a group name. Use up to 50 letters, digits, spaces and hyphens.")
+    return name

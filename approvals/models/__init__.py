@@ -1,5 +1,20 @@
 """The gate's tables."""
 
+from approvals.models.audit import Event, Gate
 from approvals.models.people import ApiKey, Scope, User
+from approvals.models.policy import PolicyVersion
+from approvals.models.requests import Answer, Decision, Hold, HoldKind, Request
 
-__all__ = ["ApiKey", "Scope", "User"]
+__all__ = [
+    "Answer",
+    "ApiKey",
+    "Decision",
+    "Event",
+    "Gate",
+    "Hold",
+    "HoldKind",
+    "PolicyVersion",
+    "Request",
+    "Scope",
+    "User",
+]
