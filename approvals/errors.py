@@ -19,6 +19,14 @@ class Conflict(Refused):
     status = 409
 
 
+class Overtaken(Conflict):
+    """The attempt found that the request had to move elsewhere first, and that move stands."""
+
+
+class Halted(Conflict):
+    """Nothing is wrong with the request: it can be claimed once the halt is lifted."""
+
+
 class TooLarge(Refused):
     status = 413
 

@@ -6,7 +6,7 @@ from enum import StrEnum
 from django.db import models
 from django.db.models import Q
 
-from approvals import states
+from approvals import limits, states
 from approvals.calls import Call, ToolSpec
 from approvals.models.fields import JSONText, Tags
 from approvals.models.people import User
@@ -109,6 +109,11 @@ class Request(models.Model):
     @property
     def is_open(self) -> bool:
         return self.status in states.OPEN
+
+    @property
+    def can_be_retried(self) -> bool:
+        spec = self.tool_spec
+        return (spec.idempotent or spec.read_only) and self.attempts < limits.ATTEMPTS
 
     @property
     def amount(self) -> Amount | None:

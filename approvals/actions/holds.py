@@ -1,0 +1,39 @@
+"""Set and lift the holds that make a decline stick."""
+
+from uuid import UUID
+
+from approvals import limits
+from approvals.actions import changes
+from approvals.actions.authority import present_authority
+from approvals.actions.transaction import Action, action
+from approvals.actors import Actor
+from approvals.errors import Conflict, Forbidden
+from approvals.models import Hold, HoldKind, Request
+from approvals.queries.requests import why_not_vouch
+from approvals.values import check_text
+
+
+def set_hold(act: Action, request: Request, kind: HoldKind) -> None:
+    # Sending back invites another try, so it reaches no further than its own conversation.
+    wide = kind != HoldKind.RETURNED
+    Hold.objects.create(
+        request=request,
+        kind=kind,
+        conversation_key=request.conversation_key,
+        subject_key=request.subject_key if wide else "",
+        customer_key=request.customer_key if wide else "",
+        target_key=request.target_key,
+        created_at=act.now,
+    )
+
+
+def lift_hold(*, actor: Actor, request_id: UUID, reason: str) -> None:
+    check_text(reason, name="The reason", limit=limits.REASON_CHARS, required=True)
+    with action() as act:
+        request = changes.load(request_id)
+        actor, _ = present_authority(actor)
+        if why := why_not_vouch(actor, request):
+            raise Forbidden(why)
+        if not request.holds.filter(lifted_at=None).update(lifted_at=act.now):
+            raise Conflict("This request has no hold to lift.")
+        changes.record(act, request, "hold.lifted", actor=actor, content={"note": reason})

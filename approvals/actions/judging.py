@@ -1,0 +1,159 @@
+"""Put a request through policy and holds, and turn the verdict into its fields."""
+
+from collections.abc import Sequence
+from copy import copy
+from datetime import datetime, timedelta
+
+from approvals import limits, quorum, replies
+from approvals.actions.changes import change
+from approvals.actions.transaction import Action
+from approvals.actors import Role
+from approvals.calls import Call
+from approvals.errors import Overtaken
+from approvals.models import Hold, HoldKind, Request, User
+from approvals.policy.evaluation import Verdict, evaluate
+from approvals.queries.holds import holds_on
+from approvals.queries.ledger import RequestLedger
+from approvals.quorum import Approver, Requirement
+from approvals.states import Status
+from approvals.values import Json, canonical
+
+REPEAT = Verdict("block", ["The same call was already declined in this conversation."])
+REVIEW_EVERYTHING = "An admin has switched on “review everything”."
+_HELD = {
+    HoldKind.DECLINED: "was declined",
+    HoldKind.AMENDED: "was changed by a reviewer",
+    HoldKind.RETURNED: "was sent back",
+    HoldKind.DID_NOT_HAPPEN: "was interrupted and did not happen",
+}
+
+
+def call_fields(act: Action, call: Call) -> Json:
+    """The columns that follow from a call's arguments."""
+    subject_key = act.digests.subject(call.subject)
+    return {
+        "arguments": call.arguments,
+        "arguments_seq": act.next_seq,
+        "facts": call.facts,
+        "facts_at": act.now,
+        "subject": call.subject,
+        "subject_key": subject_key,
+        "target_key": act.digests.of("target", f"{call.spec.name}\n{subject_key or canonical(call.arguments)}"),
+        "amount_minor": call.amount.minor if call.amount else None,
+        "currency": call.amount.currency if call.amount else "",
+    }
+
+
+def as_if(request: Request, fields: Json) -> Request:
+    """A copy to judge before anything is written."""
+    draft = copy(request)
+    for name, value in fields.items():
+        setattr(draft, name, value)
+    return draft
+
+
+def judge_proposal(act: Action, request: Request) -> Verdict:
+    """For new arguments, which must not repeat what was declined."""
+    holds = list(holds_on(request, now=act.now))
+    if request.conversation_key and any(_is_repeat(request, hold) for hold in holds):
+        return REPEAT
+    return _evaluate(act, request, holds)
+
+
+def judge_again(act: Action, request: Request) -> Verdict:
+    """For an open request. Blocks it, and raises, if policy no longer permits it."""
+    # Holds only stop a call from being automatic, so they cannot change what a person was asked.
+    verdict = _evaluate(act, request, list(holds_on(request, now=act.now)) if request.automatic else [])
+    if verdict.outcome == "block":
+        change(act, request, "request.blocked", **blocking(act, verdict))
+        raise Overtaken("Policy now blocks this request.")
+    return verdict
+
+
+def blocking(act: Action, verdict: Verdict) -> Json:
+    message = replies.REPEATED if verdict is REPEAT else replies.BLOCKED
+    return grounds(act, verdict) | {"status": Status.BLOCKED, "message": message, "automatic": False}
+
+
+def grounds(act: Action, verdict: Verdict) -> Json:
+    return {"policy_version": act.gate.policy_version, "rules": verdict.rules, "why": verdict.why}
+
+
+def asking(act: Action, request: Request, verdict: Verdict) -> Json:
+    """The fields of a request that waits for people afresh, whatever the verdict."""
+    requirements = verdict.requirements or [quorum.any_reviewer()]
+    why = {} if verdict.outcome == "review" else {"rules": [], "why": ["This request already needed a person."]}
+    waiting = {"status": Status.PENDING, "automatic": False, "approvers": [], "expires_at": act.now + verdict.wait}
+    return grounds(act, verdict) | why | waiting | requiring(requirements, since=request.created_at)
+
+
+def tightening(act: Action, request: Request, verdict: Verdict) -> Json:
+    """What the verdict adds to an open request. Empty if it asks nothing more."""
+    requirements = quorum.tighten(request.requirements, verdict.requirements)
+    if requirements == request.requirements:
+        return {}
+    return requiring(requirements, since=request.created_at) | {
+        "policy_version": act.gate.policy_version,
+        "rules": [name for name in dict.fromkeys(requirement["rule"] for requirement in requirements) if name],
+        "why": list(dict.fromkeys([*(request.why if request.rules else []), *verdict.why])),
+    }
+
+
+def reopening(act: Action, request: Request, why: str) -> Json:
+    """The fields of an approved request that goes back to people, as a new revision that needs no less than before."""
+    requirements = request.requirements or [quorum.any_reviewer()]
+    return requiring(requirements, since=request.created_at) | {
+        "status": Status.PENDING,
+        "revision": request.revision + 1,
+        "previous": {"arguments": request.arguments, "facts": request.facts},
+        "automatic": False,
+        "approvers": [],
+        "decided_at": None,
+        "decided_by": "",
+        "expires_at": act.now + limits.WAIT,
+        "rules": [] if request.automatic else request.rules,
+        "why": list(dict.fromkeys([why, *([] if request.automatic else request.why)])),
+    }
+
+
+def requiring(requirements: Sequence[Requirement], *, since: datetime) -> Json:
+    delays = [minutes for requirement in requirements if (minutes := requirement["escalate_minutes"])]
+    return {
+        "requirements": requirements,
+        "audience": quorum.audience(requirements),
+        "escalates_at": since + timedelta(minutes=min(delays)) if delays else None,
+    }
+
+
+def still_eligible(approvers: Sequence[Approver]) -> list[Approver]:
+    """Each approver counts for the groups that they were in when they approved and are still in."""
+    people = User.objects.in_bulk([approver["user"] for approver in approvers])
+    return [
+        Approver(user=person.pk, name=approver["name"], groups=[g for g in approver["groups"] if g in person.groups])
+        for approver in approvers
+        if (person := people[approver["user"]]).as_actor().has(Role.REVIEWER)
+    ]
+
+
+def _evaluate(act: Action, request: Request, holds: Sequence[Hold]) -> Verdict:
+    call = request.call
+    cautions = []
+    if not call.spec.read_only:
+        cautions += dict.fromkeys(_caution(request, hold) for hold in holds)
+        cautions += [REVIEW_EVERYTHING] if act.gate.review_everything else []
+    return evaluate(act.policy.of(call.spec), call, RequestLedger(request), cautions)
+
+
+def _is_repeat(request: Request, hold: Hold) -> bool:
+    same = (hold.conversation_key, hold.target_key) == (request.conversation_key, request.target_key)
+    return same and hold.kind == HoldKind.DECLINED
+
+
+def _caution(request: Request, hold: Hold) -> str:
+    if request.conversation_key and hold.conversation_key == request.conversation_key:
+        place = "in this conversation"
+    elif request.subject_key and hold.subject_key == request.subject_key:
+        place = "on this subject"
+    else:
+        place = "for this customer"
+    return f"An earlier request {place} {_HELD[HoldKind(hold.kind)]}, so nothing is automatic."

@@ -1,0 +1,74 @@
+"""Record what came of an execution, or that nobody knows."""
+
+from uuid import UUID
+
+from approvals import limits, replies
+from approvals.actions import changes
+from approvals.actions.authority import present_authority
+from approvals.actions.holds import set_hold
+from approvals.actions.transaction import Action, action
+from approvals.actors import Actor
+from approvals.errors import Conflict, Forbidden
+from approvals.models import HoldKind, Request
+from approvals.queries.requests import why_not_vouch
+from approvals.states import Status
+from approvals.values import Json, check_text, cut
+
+
+def report(*, actor: Actor, request_id: UUID, ok: bool, result: str) -> Request:
+    """`ok=False` promises that this attempt had no effect. A true outcome is recorded however late it comes."""
+    result = cut(result, limits.RESULT_CHARS)
+    status = Status.SUCCEEDED if ok else Status.FAILED
+    with action() as act:
+        request = changes.load(request_id)
+        overruled = request.resolved_by and not request.late_outcome
+        if request.status not in (Status.EXECUTING, Status.UNKNOWN) and not overruled:
+            raise Conflict(f"This request is {request.status}, so it takes no outcome.")
+
+        if not ok and request.attempts > 1 and not request.tool_spec.read_only:
+            cause = "One attempt was refused, which says nothing of the other attempts."
+            _unknown(act, request, actor, cause, {"result": result})
+        elif request.resolved_by:
+            changes.change(
+                act, request, "request.late_outcome", actor=actor, content={"result": result}, late_outcome=status
+            )
+        else:
+            fields: Json = {"result": result} if ok else {"message": result}
+            if request.status == Status.UNKNOWN:
+                fields["late_outcome"] = status
+            changes.change(act, request, f"request.{status}", actor=actor, status=status, **fields)
+        return request
+
+
+def give_up(*, actor: Actor, request_id: UUID, cause: str) -> None:
+    """The money may have moved, and trying again is not safe: a person must find out."""
+    with action() as act:
+        request = changes.load(request_id)
+        if request.status != Status.EXECUTING:
+            raise Conflict(f"This request is already {request.status}.")
+        _unknown(act, request, actor, cause, {})
+
+
+def resolve_unknown(*, actor: Actor, request_id: UUID, happened: bool, note: str = "") -> Request:
+    note = check_text(note, name="The note", limit=limits.REASON_CHARS).strip()
+    with action() as act:
+        request = changes.load(request_id)
+        actor, _ = present_authority(actor)
+        if why := why_not_vouch(actor, request):
+            raise Forbidden(why)
+        if request.status != Status.UNKNOWN:
+            who = request.resolved_by or "The tool"
+            raise Conflict(f"{who} already recorded the outcome: {request.status}.")
+        fields: Json = {"status": Status.SUCCEEDED, "result": replies.HAPPENED}
+        if not happened:
+            fields = {"status": Status.FAILED, "message": replies.DID_NOT_HAPPEN}
+            set_hold(act, request, HoldKind.DID_NOT_HAPPEN)
+        content = {"note": note} if note else {}
+        changes.change(act, request, "request.resolved", actor=actor, content=content, resolved_by=actor.name, **fields)
+        return request
+
+
+def _unknown(act: Action, request: Request, actor: Actor, cause: str, content: Json) -> None:
+    fields = {"status": Status.UNKNOWN, "expires_at": None} if request.status == Status.EXECUTING else {}
+    event = "request.unknown" if fields else "request.late_outcome"
+    changes.change(act, request, event, actor=actor, data={"cause": cause}, content=content, **fields)

@@ -1,0 +1,64 @@
+"""Tell open pages and waiting callers that something changed. A lost hint only delays them."""
+
+import asyncio
+import atexit
+import logging
+import threading
+from concurrent.futures import Future, wait
+from functools import cache
+from typing import Literal, TypedDict
+
+from channels.layers import get_channel_layer
+
+logger = logging.getLogger(__name__)
+
+GROUP = "changes"
+SEND_SECONDS = 2
+
+
+class RequestHint(TypedDict):
+    id: str
+    status: str
+    audience: list[str]
+
+
+class Hint(TypedDict):
+    """What one action changed. It holds no content, and a reader must still check who may know of it."""
+
+    type: Literal["gate.changed"]
+    seq: int
+    events: list[str]
+    requests: list[RequestHint]
+    runs: list[str]
+
+
+_server_loop: asyncio.AbstractEventLoop | None = None
+_in_flight: set[Future[None]] = set()
+
+
+def send_from(loop: asyncio.AbstractEventLoop | None) -> None:
+    """A server names its own loop here, because the in-process channel layer is not thread-safe."""
+    global _server_loop
+    _server_loop = loop
+
+
+def publish(hint: Hint) -> None:
+    future = asyncio.run_coroutine_threadsafe(_send(hint), _server_loop or _own_loop())
+    _in_flight.add(future)
+    future.add_done_callback(_in_flight.discard)
+
+
+async def _send(hint: Hint) -> None:
+    try:
+        async with asyncio.timeout(SEND_SECONDS):
+            await get_channel_layer().group_send(GROUP, dict(hint))
+    except Exception as error:
+        logger.warning("A live update was not sent: %r", error)
+
+
+@cache
+def _own_loop() -> asyncio.AbstractEventLoop:
+    loop = asyncio.new_event_loop()
+    threading.Thread(target=loop.run_forever, name="hints", daemon=True).start()
+    atexit.register(lambda: wait(_in_flight.copy(), timeout=SEND_SECONDS))
+    return loop

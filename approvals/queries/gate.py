@@ -1,0 +1,45 @@
+"""The gate's present settings: its policy, its switches and its keyed digests."""
+
+import secrets
+from functools import lru_cache
+
+from django.conf import settings
+
+from approvals.audit import chain
+from approvals.models import Gate, PolicyVersion
+from approvals.policy.document import Policy
+
+
+def current_gate(*, lock: bool = False) -> Gate:
+    rows = Gate.objects.select_for_update() if lock else Gate.objects.all()
+    return rows.get_or_create(id=1, defaults={"sealed_secret": lambda: signer().seal(secrets.token_bytes(32))})[0]
+
+
+def signer() -> chain.Signer:
+    return chain.signer(settings.OKAYED_SIGNING_KEY)
+
+
+def policy_of(gate: Gate) -> Policy:
+    return _policy(gate.policy_version, gate.policy_digest)
+
+
+@lru_cache(maxsize=4)
+def _policy(number: int, digest: str) -> Policy:
+    """The digest is part of the cache's key, since a restored database can reuse a number."""
+    return PolicyVersion.objects.get(number=number).policy if number else Policy()
+
+
+class Digests:
+    """Raises chain.WrongKey unless this process holds the log's own signing key."""
+
+    def __init__(self, gate: Gate) -> None:
+        self._secret = chain.digest_secret(settings.OKAYED_SIGNING_KEY, gate.sealed_secret)
+
+    def of(self, kind: str, text: str) -> str:
+        return chain.keyed_digest(self._secret, f"{kind}\n{text}") if text else ""
+
+    def customer(self, customer: str) -> str:
+        return self.of("customer", customer.strip().casefold())
+
+    def subject(self, subject: str) -> str:
+        return self.of("subject", subject.strip().casefold())

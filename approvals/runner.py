@@ -1,0 +1,37 @@
+"""All that the gate knows of whatever runs agents here. Named by the OKAYED_RUNNER setting."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from functools import cache
+from uuid import UUID
+
+from django.conf import settings
+from django.utils.module_loading import import_string
+
+from approvals.calls import Call, ToolListing
+from approvals.models import Request
+from approvals.values import Json
+
+
+class Runner:
+    """On its own, the gate serves only agents that run elsewhere."""
+
+    def tools(self) -> Mapping[str, ToolListing]:
+        return {}
+
+    def amend(self, request: Request, arguments: Json) -> Call:
+        """Validate and check a reviewer's arguments, or raise Invalid. Called outside any transaction."""
+        return replace(request.call, arguments=arguments)
+
+    def wake(self, run_id: UUID) -> None:
+        """The run can go on. Called inside the transaction that lets it."""
+
+
+def runner() -> Runner:
+    return _load(getattr(settings, "OKAYED_RUNNER", "approvals.runner.Runner"))
+
+
+@cache
+def _load(path: str) -> Runner:
+    loaded: Runner = import_string(path)()
+    return loaded
