@@ -1,5 +1,15 @@
 """Every address that the server answers."""
 
-from django.urls import URLPattern, URLResolver
+from django.urls import URLPattern, URLResolver, include, path
 
-urlpatterns: list[URLPattern | URLResolver] = []
+from okayed import errors, navigation
+
+urlpatterns: list[URLPattern | URLResolver] = [
+    path("accounts/", include("okayed.signin")),
+    path("start/", navigation.start, name="start"),
+]
+
+handler400 = errors.bad_request
+handler403 = errors.forbidden
+handler404 = errors.not_found
+handler429 = errors.too_many

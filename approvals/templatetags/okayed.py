@@ -1,0 +1,94 @@
+"""The tags and filters that every page shares: `{% load okayed %}`."""
+
+import json
+from datetime import datetime, timedelta
+
+from django import template
+from django.utils import dateformat, timezone
+from django.utils.html import format_html, format_html_join
+
+from approvals import display
+
+register = template.Library()
+
+_TIME_FORMATS = {"datetime": "j M Y, H:i", "date": "j M Y", "time": "H:i", "seconds": "H:i:s"}
+
+
+@register.filter
+def outside(text: object) -> str:
+    """What a customer, a model or a tool wrote: escaped, isolated, and with nothing invisible."""
+    pieces = display.reveal("" if text is None else str(text))
+    return format_html("<bdi>{}</bdi>", format_html_join("", "{}", ((_piece(piece),) for piece in pieces)))
+
+
+def _piece(piece: display.Piece) -> str:
+    if not piece.hidden_name:
+        return piece.text
+    return format_html('<span class="codepoint" title="Hidden character: {}">{}</span>', piece.hidden_name, piece.text)
+
+
+@register.simple_tag
+def when(moment: datetime | None, style: str = "datetime") -> str:
+    """A moment in the viewer's zone. The styles are datetime, date, time and seconds."""
+    if not moment:
+        return ""
+    local = timezone.localtime(moment)
+    return format_html(
+        '<time datetime="{}" title="{} ({})">{}</time>',
+        local.isoformat(timespec="seconds"),
+        dateformat.format(local, "l j F Y, H:i:s O"),
+        timezone.get_current_timezone_name(),
+        dateformat.format(local, _TIME_FORMATS[style]),
+    )
+
+
+@register.filter
+def duration(length: timedelta | float) -> str:
+    """A timedelta or a number of seconds, as "23 h" or "4 min"."""
+    return display.duration(length if isinstance(length, timedelta) else timedelta(seconds=length))
+
+
+@register.filter
+def age(moment: datetime) -> str:
+    return display.duration(timezone.now() - moment)
+
+
+@register.filter
+def time_left(moment: datetime) -> str:
+    return display.duration(moment - timezone.now())
+
+
+@register.simple_tag
+def badge(status: str) -> str:
+    """The status of a request or a run."""
+    label, tone = display.BADGES[status]
+    return format_html('<span class="badge {}" data-status="{}">{}</span>', tone, status, label)
+
+
+@register.simple_tag
+def arguments(value: object) -> str:
+    """Any JSON value, whole. Only text is in quotes, so "5" and 5 differ."""
+    return format_html('<div class="json">{}</div>', _json(value))
+
+
+def _json(value: object) -> str:
+    match value:
+        case "":
+            return _empty('""', "text")
+        case str():
+            return format_html('<span class="json-text">"{}"</span>', outside(value))
+        case dict() if value:
+            rows = ((outside(key) if key else _json(key), _json(item)) for key, item in value.items())
+            return format_html("<dl>{}</dl>", format_html_join("", "<div><dt>{}</dt><dd>{}</dd></div>", rows))
+        case dict():
+            return _empty("{}", "object")
+        case []:
+            return _empty("[]", "list")
+        case [*items]:
+            return format_html("<ol>{}</ol>", format_html_join("", "<li>{}</li>", ((_json(item),) for item in items)))
+        case _:
+            return format_html('<span class="json-literal">{}</span>', json.dumps(value))
+
+
+def _empty(spelling: str, kind: str) -> str:
+    return format_html('<span class="muted"><span class="json-literal">{}</span> empty {}</span>', spelling, kind)

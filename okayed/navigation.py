@@ -1,0 +1,48 @@
+"""Which pages each role is offered."""
+
+from typing import Any, NamedTuple
+
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import redirect, render
+
+from approvals.actors import Actor, Role
+from approvals.pages.guard import page
+
+
+class Section(NamedTuple):
+    label: str
+    path: str
+    roles: tuple[Role, ...]
+    also_under: tuple[str, ...] = ()
+
+    def holds(self, path: str) -> bool:
+        return path.startswith(self.also_under) or (path == "/" if self.path == "/" else path.startswith(self.path))
+
+
+SECTIONS = (
+    Section("Desk", "/", (Role.REVIEWER,), also_under=("/desk/", "/requests/")),
+    Section("History", "/history/", (Role.AUDITOR,)),
+    Section("Runs", "/runs/", (Role.REVIEWER, Role.AUDITOR)),
+    Section("Tools", "/tools/", (Role.ADMIN,)),
+)
+
+
+def sections_for(actor: Actor) -> list[Section]:
+    return [section for section in SECTIONS if actor.has(*section.roles)]
+
+
+def shell(http: HttpRequest) -> dict[str, Any]:
+    """The top bar's context, under one name, so that pages are free to use `request` and `user` for their own."""
+    # A bad Host header is refused before anyone has been identified.
+    if not hasattr(http, "user") or not http.user.is_authenticated:
+        return {}
+    actor = http.user.as_actor()
+    links = [(section, section.holds(http.path)) for section in sections_for(actor)]
+    return {"shell": {"name": actor.name, "roles": sorted(actor.roles), "links": links}}
+
+
+@page()
+def start(http: HttpRequest, actor: Actor) -> HttpResponse:
+    if sections := sections_for(actor):
+        return redirect(sections[0].path)
+    return render(http, "account/no_role.html")
