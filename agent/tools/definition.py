@@ -3,7 +3,7 @@
 import sys
 from collections.abc import Callable, Mapping
 from functools import partial, update_wrapper
-from typing import Any, Generic, ParamSpec, TypeVar, Unpack, cast, overload
+from typing import Any, Generic, ParamSpec, TypeVar, Unpack, overload
 
 from agent.tools import functions, problems
 from agent.tools.context import Context
@@ -12,8 +12,8 @@ from agent.tools.functions import Callee, Function
 from agent.tools.options import DEFAULT_TIMEOUT, Options, RateLimit, check_name, check_timeout, make_spec
 from agent.tools.schemas import Schema
 from agent.tools.typed import TypedSchema
-from approvals.errors import Invalid, TooLarge
-from approvals.values import Json, check_arguments
+from approvals.errors import Invalid
+from approvals.values import Json
 
 P = ParamSpec("P")
 R = TypeVar("R")
@@ -62,11 +62,7 @@ class Tool:
 
     def validate(self, arguments: object) -> Json:
         """The arguments as they are stored, shown and run: plain JSON with the defaults filled in."""
-        try:
-            check_arguments(arguments)
-        except (Invalid, TooLarge) as error:
-            raise type(error)(str(problems.refusal([str(error)]))) from None
-        normalised = check_arguments(self._schema.normalise(cast(Json, arguments)))
+        normalised = problems.check_boundary(self._schema.normalise(problems.check_boundary(arguments)))
         if money := self.spec.amount:
             try:
                 money.read(normalised)

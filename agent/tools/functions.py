@@ -80,8 +80,10 @@ def read_docstring(function: Function) -> tuple[str, dict[str, str]]:
     """The tool's description, and those of its arguments."""
     docstring = docstring_parser.parse(inspect.getdoc(function) or "")
     arguments = {item.arg_name: item.description for item in docstring.params if item.description}
-    docstring.meta = [item for item in docstring.meta if not isinstance(item, docstring_parser.DocstringParam)]
-    return docstring_parser.compose(docstring).strip(), arguments
+    others = [item for item in docstring.meta if not isinstance(item, docstring_parser.DocstringParam)]
+    paragraphs = [(docstring.description or "").strip()]
+    paragraphs += [f"{item.args[0].capitalize()}: {item.description}" for item in others if item.description]
+    return "\n\n".join(paragraphs).strip(), arguments
 
 
 def _split(function: Function, *, role: str) -> tuple[str | None, list[inspect.Parameter]]:

@@ -6,8 +6,8 @@ from typing import Any
 
 from jsonschema import ValidationError
 
-from approvals.errors import Invalid
-from approvals.values import dumps, repair
+from approvals.errors import Invalid, TooLarge
+from approvals.values import Json, check_arguments, dumps, repair
 
 SHOWN = 10
 
@@ -42,6 +42,13 @@ def refusal(problems: Iterable[str]) -> Invalid:
     found = list(dict.fromkeys(problems))
     shown = [*found[:SHOWN], "There are more problems."] if len(found) > SHOWN else found
     return Invalid(repair(f"Invalid arguments. {' '.join(shown)} Nothing was done. Correct them and try again."))
+
+
+def check_boundary(arguments: object) -> Json:
+    try:
+        return check_arguments(arguments)
+    except (Invalid, TooLarge) as error:
+        raise type(error)(str(refusal([str(error)]))) from None
 
 
 def wrong(path: Iterable[str | int], value: object, why: str) -> str:

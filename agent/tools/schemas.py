@@ -22,7 +22,7 @@ def _multiple_of(validator: Any, step: float, value: Any, schema: Json) -> Itera
         yield ValidationError(f"{value} is not a multiple of {step}")
 
 
-_Validator = extend(
+_Validator = extend(  # type: ignore[no-untyped-call]
     Draft202012Validator,
     validators={"multipleOf": _multiple_of},
     # JSON Schema takes 49.0 for an integer, and the handler would be given a float.

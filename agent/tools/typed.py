@@ -1,6 +1,7 @@
 """Turns a function's annotated parameters into a schema, and JSON into their Python values."""
 
 import inspect
+import logging
 from collections.abc import Mapping
 from typing import Annotated, Any
 
@@ -10,10 +11,12 @@ from pydantic_core import core_schema
 
 from agent.tools import problems
 from agent.tools.closing import nodes
-from agent.tools.errors import DefinitionError
+from agent.tools.errors import DefinitionError, ToolError
 from agent.tools.schemas import Schema
 from approvals.errors import Invalid
 from approvals.values import Json, canonical, dumps
+
+logger = logging.getLogger(__name__)
 
 
 class TypedSchema(Schema):
@@ -43,9 +46,10 @@ class TypedSchema(Schema):
     def normalise(self, arguments: Json) -> Json:
         values = self._parse(super().normalise(arguments))
         stored: Json = values.model_dump(mode="json", by_alias=True, round_trip=True, warnings=False)
+        problems.check_boundary(stored)
         try:
             faithful = self._parse(stored) == values
-        except (Invalid, ValueError):
+        except Invalid:
             faithful = False
         if not faithful:
             # A reviewer would be shown one value, and the handler given another.
@@ -67,6 +71,11 @@ class TypedSchema(Schema):
             return self._model.model_validate_json(dumps(arguments), strict=True, extra="forbid")
         except ValidationError as error:
             found = error.errors()
+        except ToolError as error:
+            raise problems.refusal([str(error)]) from None
+        except Exception:
+            logger.exception("A validator of a tool's arguments failed.")
+            raise Invalid("The tool failed while reading these arguments. Nothing was done.") from None
         raise problems.refusal(f"{problems.place(problem['loc'])}: {problem['msg'].rstrip('.')}." for problem in found)
 
 
