@@ -141,11 +141,11 @@ def test_a_body_that_is_not_json_is_refused(model, sdk, payload):
     assert "not valid JSON" in model.rejected.pop()
 
 
-@pytest.mark.parametrize("headers", [{"X-Api-Key": "wrong"}, {"X-Api-Key": anthropic.omit}])
+@pytest.mark.parametrize("headers", [{"Authorization": "Bearer wrong"}, {"Authorization": anthropic.omit}])
 def test_a_wrong_or_missing_key_is_refused(model, sdk, headers):
     with pytest.raises(anthropic.AuthenticationError):
         sdk.messages.create(**REQUEST, extra_headers=headers)
-    assert model.rejected.pop() == "invalid x-api-key"
+    assert model.rejected.pop() == "invalid API key"
 
 
 @pytest.mark.parametrize(

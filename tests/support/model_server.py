@@ -127,8 +127,8 @@ class ModelServer(ThreadingHTTPServer):
     def answer(self, path, headers, payload):
         if path.partition("?")[0] != "/v1/messages":
             return self._reject(404, f"Not found: {path}")
-        if headers["x-api-key"] != API_KEY:
-            return self._reject(401, "invalid x-api-key")
+        if headers["authorization"] != f"Bearer {API_KEY}" and headers["x-api-key"] != API_KEY:
+            return self._reject(401, "invalid API key")
         try:
             body = wire_rules.parse(payload)
             if self._record:
