@@ -6,9 +6,11 @@ import pytest
 from hypothesis import settings
 
 pytest_plugins = [
+    "tests.support.services",  # First, because others import it.
+    "tests.support.browser",
     "tests.support.database",
     "tests.support.model_server",
-    "tests.support.services",
+    "tests.support.stack",
 ]
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
@@ -32,3 +34,6 @@ def pytest_runtest_makereport():
         report.outcome = "failed"
         report.longrepr = f"No test may be skipped when CI=true. {report.longrepr[2]}"
     return report
+
+
+pytest_make_collect_report = pytest_runtest_makereport  # The same for a whole module that skips.

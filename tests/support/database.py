@@ -8,12 +8,16 @@ from django.core.cache import cache
 from django.core.management import call_command
 from django.db import connection, connections, transaction
 
+from approvals.audit import triggers
+
 
 def empty_database():
     """Quicker than Django's flush, which truncates and then recreates content types and permissions."""
+    triggers.drop(connection)
     with transaction.atomic(), connection.cursor() as cursor:
         for table in connection.introspection.django_table_names(only_existing=True):
             cursor.execute(f"DELETE FROM {connection.ops.quote_name(table)}")
+    triggers.install(connection)
     cache.clear()
 
 

@@ -1,0 +1,28 @@
+# Needs only Python 3.11+ and make. Without uv on PATH, it is installed into .tools/.
+PYTHON ?= python3
+UV := $(or $(shell command -v uv),.tools/bin/uv)
+BIN := .venv/bin
+PORT ?= 8000
+
+.PHONY: demo test lint install
+
+demo: install
+	$(BIN)/okayed demo --port $(PORT)
+
+test: install
+	$(BIN)/pytest -n 2 $(ARGS)
+
+# mypy and the migrations check load the settings, so they get a throwaway data folder and no real database.
+lint: install
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/lint-imports
+	export OKAYED_HOME="$$(mktemp -d)" DATABASE_URL= REDIS_URL= OKAYED_AGENTS= && trap 'rm -r "$$OKAYED_HOME"' EXIT && \
+		$(BIN)/mypy && $(BIN)/okayed makemigrations --check --dry-run
+
+install: $(UV)
+	$(UV) sync --locked
+
+.tools/bin/uv:
+	$(PYTHON) -m venv .tools
+	.tools/bin/pip install --quiet uv
