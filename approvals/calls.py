@@ -23,7 +23,8 @@ class ToolSpec:
 
     @classmethod
     def from_json(cls, data: Json) -> Self:
-        return cls(**data | {"amount": data["amount"] and Money(**data["amount"]), "editable": tuple(data["editable"])})
+        typed: Json = {"amount": data["amount"] and Money(**data["amount"]), "editable": tuple(data["editable"])}
+        return cls(**data | typed)
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -3,12 +3,13 @@
 import asyncio
 import atexit
 import logging
-import threading
 from concurrent.futures import Future, wait
-from functools import cache
 from typing import Literal, TypedDict
 
-from channels.layers import get_channel_layer
+from channels import DEFAULT_CHANNEL_LAYER
+from channels.layers import channel_layers
+
+from approvals.threads import background_loop
 
 logger = logging.getLogger(__name__)
 
@@ -38,12 +39,12 @@ _in_flight: set[Future[None]] = set()
 
 def send_from(loop: asyncio.AbstractEventLoop | None) -> None:
     """A server names its own loop here, because the in-process channel layer is not thread-safe."""
-    global _server_loop
+    global _server_loop  # noqa: PLW0603
     _server_loop = loop
 
 
 def publish(hint: Hint) -> None:
-    future = asyncio.run_coroutine_threadsafe(_send(hint), _server_loop or _own_loop())
+    future = asyncio.run_coroutine_threadsafe(_send(hint), _server_loop or background_loop("hints"))
     _in_flight.add(future)
     future.add_done_callback(_in_flight.discard)
 
@@ -51,14 +52,12 @@ def publish(hint: Hint) -> None:
 async def _send(hint: Hint) -> None:
     try:
         async with asyncio.timeout(SEND_SECONDS):
-            await get_channel_layer().group_send(GROUP, dict(hint))
+            await channel_layers[DEFAULT_CHANNEL_LAYER].group_send(GROUP, dict(hint))
     except Exception as error:
         logger.warning("A live update was not sent: %r", error)
 
 
-@cache
-def _own_loop() -> asyncio.AbstractEventLoop:
-    loop = asyncio.new_event_loop()
-    threading.Thread(target=loop.run_forever, name="hints", daemon=True).start()
-    atexit.register(lambda: wait(_in_flight.copy(), timeout=SEND_SECONDS))
-    return loop
+@atexit.register
+def _flush() -> None:
+    """A command must not exit before its hints have left."""
+    wait(_in_flight.copy(), timeout=SEND_SECONDS)

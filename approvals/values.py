@@ -10,6 +10,7 @@ from approvals.errors import Invalid, TooLarge
 
 Json = dict[str, Any]
 
+_SURROGATE = re.compile("[\ud800-\udfff]")
 _UNSTORABLE = re.compile("[\x00\ud800-\udfff]")
 
 
@@ -28,10 +29,23 @@ def repair(text: str) -> str:
     return _UNSTORABLE.sub("\ufffd", text)
 
 
+def storable(value: Any) -> Any:
+    """Parsed JSON, with only what cannot be encoded again replaced: lone surrogates, NaN and the infinities."""
+    if isinstance(value, str):
+        return _SURROGATE.sub("\ufffd", value)
+    if isinstance(value, float) and not math.isfinite(value):
+        return str(value)
+    if isinstance(value, dict):
+        return {storable(key): storable(item) for key, item in value.items()}
+    return [storable(item) for item in value] if isinstance(value, list) else value
+
+
 def cut(text: str, limit: int) -> str:
+    """At most `limit` characters, its notice included."""
     if len(text) <= limit:
         return repair(text)
-    return f"{repair(text[:limit])}\n[Cut: these are the first {limit:,} of {len(text):,} characters.]"
+    notice = f"\n[Cut: this is only the start of {len(text):,} characters.]"
+    return repair(text[: limit - len(notice)]) + notice
 
 
 def check_text(text: str, *, name: str, limit: int, required: bool = False) -> str:

@@ -7,6 +7,8 @@ from okayed import errors, navigation
 urlpatterns: list[URLPattern | URLResolver] = [
     path("accounts/", include("okayed.signin")),
     path("start/", navigation.start, name="start"),
+    path("", include("approvals.urls")),
+    path("runs/", include("agent.pages.urls")),
 ]
 
 handler400 = errors.bad_request

@@ -10,6 +10,7 @@ pytest_plugins = [
     "tests.support.browser",
     "tests.support.database",
     "tests.support.model_server",
+    "tests.support.gate",
     "tests.support.stack",
 ]
 

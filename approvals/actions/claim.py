@@ -11,19 +11,24 @@ from approvals.actors import SYSTEM, Actor
 from approvals.errors import Conflict, Halted, Overtaken
 from approvals.models import Request
 from approvals.states import Status
+from approvals.values import Json
 
 
 def claim(
-    *, actor: Actor, request_id: UUID, facts: dict[str, str] | None = None, report_within: timedelta | None = None
+    *,
+    actor: Actor,
+    request_id: UUID,
+    revision: int | None = None,
+    facts: dict[str, str] | None = None,
+    report_within: timedelta | None = None,
 ) -> Request:
     """Returns only if the caller may now execute the request's arguments.
 
-    `facts` are those of the check just made. A claim that is not reported within `report_within` becomes unknown.
+    `facts` are those of the check just made on `revision`. A claim not reported in `report_within` becomes unknown.
     """
     with action() as act:
         request = changes.load(request_id)
-        if request.status != Status.APPROVED:
-            raise Conflict(f"This request is {request.status}, so it cannot be claimed.")
+        _require_approved(request, revision)
         if request.queued:
             raise Conflict("An earlier request of its turn has not ended.")
         refuse_if_expired(act, request)
@@ -51,29 +56,40 @@ def claim_again(*, actor: Actor, request_id: UUID) -> Request:
         if request.status != Status.EXECUTING or not request.can_be_retried:
             raise Conflict("This request cannot be tried again.")
         _refuse_if_halted(act, request)
-        changes.change(act, request, "request.retried", actor=actor, attempts=request.attempts + 1)
+        changes.change(act, request, "request.retried", actor=actor, attempts=request.attempts + 1, expires_at=None)
         return request
 
 
-def fail_check(*, actor: Actor, request_id: UUID, message: str) -> None:
+def fail_check(*, actor: Actor, request_id: UUID, revision: int, message: str) -> None:
     """The check before execution refused the call."""
     with action() as act:
         request = changes.load(request_id)
-        if request.status != Status.APPROVED:
-            raise Conflict(f"This request is already {request.status}.")
+        _require_approved(request, revision)
         changes.change(act, request, "request.check_failed", actor=actor, status=Status.FAILED, message=message)
 
 
 def cancel_requests_of(*, actor: Actor, run_id: UUID) -> None:
     with action() as act:
         # Last first, so that none of them gets its turn on the way.
-        for request in Request.objects.filter(run_id=run_id, closed_at=None).order_by("-seq"):
-            if request.status in states.UNCLAIMED:
-                fields = {"status": Status.CANCELLED, "message": replies.CANCELLED}
-                changes.change(act, request, "request.cancelled", actor=actor, **fields)
-            elif request.status == Status.EXECUTING:
-                # No successor will look at it now, so it needs a deadline of its own.
-                changes.change(act, request, "request.abandoned", actor=actor, expires_at=act.now + limits.ABANDONED)
+        for request in Request.objects.filter(run_id=run_id, status__in=states.UNCLAIMED).order_by("-seq"):
+            changes.change(
+                act, request, "request.cancelled", actor=actor, status=Status.CANCELLED, message=replies.CANCELLED
+            )
+        abandon_execution(actor=actor, run_id=run_id)
+
+
+def abandon_execution(*, actor: Actor, run_id: UUID) -> None:
+    """No worker will come back to this run, so a call in flight needs a deadline of its own."""
+    with action() as act:
+        for request in Request.objects.filter(run_id=run_id, status=Status.EXECUTING):
+            changes.change(act, request, "request.abandoned", actor=actor, expires_at=act.now + limits.ABANDONED)
+
+
+def _require_approved(request: Request, revision: int | None) -> None:
+    if request.status != Status.APPROVED:
+        raise Conflict(f"This request is {request.status}, so it cannot be claimed.")
+    if revision not in (None, request.revision):
+        raise Conflict("This request changed after it was checked.")
 
 
 def _refuse_if_halted(act: Action, request: Request) -> None:
@@ -82,7 +98,7 @@ def _refuse_if_halted(act: Action, request: Request) -> None:
 
 
 def _take_new_facts(act: Action, request: Request, facts: dict[str, str]) -> None:
-    fields = {"facts": facts, "facts_at": act.now}
+    fields: Json = {"facts": facts, "facts_at": act.now}
     if request.automatic:
         changes.change(act, request, "request.rechecked", actor=SYSTEM, **fields)
         return
@@ -104,9 +120,10 @@ def _require_standing_approval(act: Action, request: Request) -> None:
     else:
         stricter = judging.tightening(act, request, verdict)
         approvers = judging.still_eligible(request.approvers)
-        if not quorum.unmet(stricter.get("requirements", request.requirements), approvers):
+        draft = judging.as_if(request, stricter)
+        if not quorum.unmet(draft.requirements, approvers):
             return
         why = "Policy asks for more than it did." if stricter else "Someone who approved this is no longer eligible."
-        fields = stricter | judging.reopening(act, judging.as_if(request, stricter), why) | {"approvers": approvers}
+        fields = stricter | judging.reopening(act, draft, why) | {"approvers": approvers}
     changes.change(act, request, "request.reopened", **fields)
     raise Overtaken(why)

@@ -137,7 +137,7 @@ def still_eligible(approvers: Sequence[Approver]) -> list[Approver]:
 
 def _evaluate(act: Action, request: Request, holds: Sequence[Hold]) -> Verdict:
     call = request.call
-    cautions = []
+    cautions: list[str] = []
     if not call.spec.read_only:
         cautions += dict.fromkeys(_caution(request, hold) for hold in holds)
         cautions += [REVIEW_EVERYTHING] if act.gate.review_everything else []

@@ -1,5 +1,6 @@
 """Bring a call to the gate."""
 
+from collections.abc import Mapping, Sequence
 from uuid import UUID
 
 from approvals import limits, states
@@ -9,24 +10,39 @@ from approvals.actors import Actor, Role
 from approvals.calls import Call, Origin
 from approvals.models import Request
 from approvals.states import Status
-from approvals.values import Json, canonical, cut
+from approvals.values import Json, canonical, cut, repair
 
 
 def submit(
-    *, actor: Actor, call: Call, origin: Origin, quotes: dict[str, str] | None = None, queued: bool = False
+    *,
+    actor: Actor,
+    call: Call,
+    origin: Origin,
+    request_id: UUID,
+    quotes: Mapping[str, Sequence[str]] | None = None,
+    later: Sequence[Json] = (),
+    queued: bool = False,
 ) -> Request | None:
     """Returns None for a read that policy allows: it may run at once, and needs only its event.
 
+    The caller derives `request_id` from its own record of the call, so that one call can never make two requests.
     `queued` says that an earlier request of the same turn is still open.
     """
     actor.require(Role.AGENT)
     with action() as act:
-        fields = _origin_fields(act, call, origin) | judging.call_fields(act, call)
+        fields = {"id": request_id} | _origin_fields(act, call, origin) | judging.call_fields(act, call)
         draft = Request(created_at=act.now, **fields)
         verdict = judging.judge_proposal(act, draft)
         if verdict.outcome == "allow" and call.spec.read_only:
-            data = {"policy_version": act.gate.policy_version, "rules": verdict.rules}
-            _record_call(act, "call.allowed", actor, call.spec.name, call.customer, origin, data, call.arguments)
+            act.record(
+                "call.allowed",
+                actor=actor,
+                data={"policy_version": act.gate.policy_version, "rules": verdict.rules},
+                content={"customer": call.customer, "arguments": call.arguments},
+                tool=draft.tool,
+                run_id=draft.run_id,
+                customer_key=draft.customer_key,
+            )
             return None
 
         if verdict.outcome == "allow":
@@ -35,15 +51,20 @@ def submit(
             fields |= judging.asking(act, draft, verdict)
         else:
             fields |= judging.blocking(act, verdict)
-        quoted = {source: cut(text, limits.QUOTE_CHARS) for source, text in (quotes or {}).items() if text.strip()}
-        return changes.create(act, actor=actor, quotes=quoted, queued=queued, **fields)
+        quoted = {source: [cut(text, limits.QUOTE_CHARS) for text in texts] for source, texts in (quotes or {}).items()}
+        return changes.create(act, actor=actor, quotes=quoted, later=list(later), queued=queued, **fields)
 
 
-def turn_away(*, actor: Actor, tool: str, arguments: object, customer: str, origin: Origin, error: str) -> None:
+def turn_away(*, actor: Actor, tool: str, arguments: object, customer: str, run_id: UUID, error: str) -> None:
     """Log a call that never reached policy: its arguments were wrong, or its own check refused it."""
     with action() as act:
-        _record_call(
-            act, "call.refused", actor, tool[: limits.NAME_CHARS], customer, origin, {}, arguments, error=error
+        act.record(
+            "call.refused",
+            actor=actor,
+            content={"customer": customer, "arguments": arguments, "error": error},
+            tool=repair(tool[: limits.NAME_CHARS]),
+            run_id=run_id,
+            customer_key=act.digests.customer(customer),
         )
 
 
@@ -71,25 +92,3 @@ def _origin_fields(act: Action, call: Call, origin: Origin) -> Json:
         "customer": call.customer,
         "customer_key": act.digests.customer(call.customer),
     }
-
-
-def _record_call(
-    act: Action,
-    event: str,
-    actor: Actor,
-    tool: str,
-    customer: str,
-    origin: Origin,
-    data: Json,
-    arguments: object,
-    **content: str,
-) -> None:
-    act.record(
-        event,
-        actor=actor,
-        data=data,
-        content={"customer": customer, "arguments": arguments, **content},
-        tool=tool,
-        run_id=origin.run_id,
-        customer_key=act.digests.customer(customer),
-    )

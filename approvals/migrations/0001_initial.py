@@ -137,7 +137,7 @@ class Migration(migrations.Migration):
                 ("facts_at", models.DateTimeField()),
                 (
                     "quotes",
-                    approvals.models.fields.JSONText(default=dict, help_text='{"customer": text, "agent": text}'),
+                    approvals.models.fields.JSONText(default=dict, help_text='{"customer": [text], "agent": [text]}'),
                 ),
                 (
                     "later",

@@ -35,7 +35,7 @@ class Tags(_Field):
     def from_db_value(self, value: str, *_: object) -> list[str]:
         return value.split("|")[1:-1]
 
-    def get_prep_value(self, value: list[str]) -> str:
+    def get_prep_value(self, value: Any) -> str:
         return f"|{'|'.join(value)}|" if value else ""
 
 

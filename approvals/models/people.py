@@ -1,8 +1,9 @@
 """People and API keys."""
 
+import hashlib
 from dataclasses import replace
 from enum import StrEnum
-from typing import ClassVar
+from typing import ClassVar, Self
 
 from django.contrib.auth.base_user import AbstractBaseUser, BaseUserManager
 from django.contrib.auth.validators import UnicodeUsernameValidator
@@ -24,7 +25,7 @@ class User(AbstractBaseUser):
     groups = models.JSONField(default=list, blank=True)
     authority_since = models.DateTimeField(default=timezone.now)
 
-    objects: ClassVar[BaseUserManager["User"]] = BaseUserManager()
+    objects: ClassVar[BaseUserManager[Self]] = BaseUserManager()
 
     USERNAME_FIELD = "username"
     EMAIL_FIELD = "email"
@@ -73,6 +74,11 @@ class ApiKey(models.Model):
 
     def __str__(self) -> str:
         return f"{self.prefix}… ({self.name}, {self.scope})"
+
+    @staticmethod
+    def digest_of(secret: str) -> str:
+        # A key is 256 random bits, so a fast hash is enough.
+        return hashlib.sha256(secret.encode()).hexdigest()
 
     def as_actor(self) -> Actor:
         """A person's key has its scope's one role, and only while the person has it."""

@@ -5,8 +5,9 @@ from enum import StrEnum
 
 from django.db import models
 from django.db.models import Q
+from django.utils.text import camel_case_to_spaces, capfirst
 
-from approvals import limits, states
+from approvals import limits, replies, states
 from approvals.calls import Call, ToolSpec
 from approvals.models.fields import JSONText, Tags
 from approvals.models.people import User
@@ -52,7 +53,7 @@ class Request(models.Model):
     currency = models.CharField(max_length=3, default="")
     facts = JSONText(default=dict)
     facts_at = models.DateTimeField()
-    quotes = JSONText(default=dict, help_text='{"customer": text, "agent": text}')
+    quotes = JSONText(default=dict, help_text='{"customer": [text], "agent": [text]}')
     later = JSONText(default=list, help_text='[{"at": time, "text": text}]: what the customer wrote while it waited.')
     proposed = JSONText(null=True, help_text="The model's own arguments, once a reviewer has amended them.")
     previous = JSONText(null=True, help_text='{"arguments": ..., "facts": ...} of the revision before.')
@@ -114,6 +115,19 @@ class Request(models.Model):
     def can_be_retried(self) -> bool:
         spec = self.tool_spec
         return (spec.idempotent or spec.read_only) and self.attempts < limits.ATTEMPTS
+
+    @property
+    def reply(self) -> str:
+        """What the model is told once the request has ended: always the real result or the real error."""
+        outcome = self.result if self.status == Status.SUCCEEDED else self.message
+        if self.proposed is None or self.status not in (Status.SUCCEEDED, Status.FAILED):
+            return outcome
+        return f"{replies.amendment(self.proposed, self.arguments, self.reason)}\n\n{outcome}"
+
+    @property
+    def action(self) -> str:
+        """The tool's name in words: "Refund order"."""
+        return capfirst(camel_case_to_spaces(self.tool).replace("_", " ").replace("-", " "))
 
     @property
     def amount(self) -> Amount | None:

@@ -81,7 +81,7 @@ def _in_range(rule: Rule, call: Call, ledger: Ledger) -> bool | None:
     return (rule.over is None or total > rule.over.minor) and (rule.up_to is None or total <= rule.up_to.minor)
 
 
-def _strict_verdict(matches: list[tuple[Rule, bool | None]], call: Call, ledger: Ledger) -> Verdict:
+def _strict_verdict(matches: Sequence[tuple[Rule, bool | None]], call: Call, ledger: Ledger) -> Verdict:
     rules = [rule for rule, _ in matches]
     why = [_in_words(rule) for rule in rules]
     why += [_unchecked(rule) for rule, match in matches if match is None]

@@ -2,6 +2,7 @@
 
 import secrets
 from functools import lru_cache
+from typing import Any
 
 from django.conf import settings
 
@@ -12,7 +13,8 @@ from approvals.policy.document import Policy
 
 def current_gate(*, lock: bool = False) -> Gate:
     rows = Gate.objects.select_for_update() if lock else Gate.objects.all()
-    return rows.get_or_create(id=1, defaults={"sealed_secret": lambda: signer().seal(secrets.token_bytes(32))})[0]
+    first_use: dict[str, Any] = {"sealed_secret": lambda: signer().seal(secrets.token_bytes(32))}
+    return rows.get_or_create(id=1, defaults=first_use)[0]
 
 
 def signer() -> chain.Signer:

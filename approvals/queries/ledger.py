@@ -1,12 +1,13 @@
 """What earlier requests add up to, for running totals and caps."""
 
-from datetime import timedelta
+from datetime import datetime, timedelta
 from functools import cached_property
+from uuid import UUID
 
 from django.db.models import QuerySet, Sum
 
 from approvals import limits, states
-from approvals.models import Request
+from approvals.models import Event, Request
 from approvals.models.fields import has
 from approvals.policy.document import Rule
 
@@ -51,3 +52,10 @@ class RequestLedger:
             created_at__gt=self._request.created_at - period,
             arguments_seq__lt=self._request.arguments_seq,
         ).exclude(id=self._request.id)
+
+
+def calls_since(*, tool: str, since: datetime, customer_key: str, run_id: UUID) -> int:
+    """How often a tool has reached policy for a customer, or in a run that has none."""
+    whose = {"customer_key": customer_key} if customer_key else {"run_id": run_id}
+    names = ("call.allowed", "request.submitted")
+    return Event.objects.filter(tool=tool, name__in=names, time__gt=since, **whose).count()

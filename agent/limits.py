@@ -1,0 +1,24 @@
+"""The runner's stated limits and timings."""
+
+from datetime import timedelta
+
+MESSAGE_CHARS = 32_000
+UNREAD_MESSAGES = 20
+CALLS_A_TURN = 32
+ERROR_CHARS = 2_000
+
+MODEL_SECONDS = 300
+MODEL_FAILURES = 40
+"""Passing faults in a row before the run fails: about half an hour of them."""
+MODEL_BACKOFF_SECONDS = 60
+RETRY_AFTER_SECONDS = 600
+
+# A dead worker's run resumes within LEASE plus one sweep, and within NUDGE more if that wake-up is lost too.
+LEASE = timedelta(seconds=15)
+NUDGE = timedelta(seconds=10)
+HEARTBEAT_SECONDS = 4
+SWEEP_SECONDS = 1
+RECOVERIES = 8
+"""Lapsed leases in a row, with no progress between them, before the run fails."""
+REPORT_SECONDS = 60
+"""How long a worker keeps trying to record an outcome while the database is away."""

@@ -1,0 +1,115 @@
+"""Check a turn's calls, bring them to the gate together, and run the reads that it allows side by side."""
+
+from collections import Counter
+from uuid import UUID
+
+from agent import conversation
+from agent.checking import Check, tool_of
+from agent.executor import Job, Refusal, Returned, as_text
+from agent.loop.execution import first_open_request
+from agent.loop.leases import Lease
+from agent.loop.results import answer, turn_away
+from agent.models import CallRecord, Run
+from agent.tools import Tool
+from approvals.actions.submit import submit
+from approvals.actions.transaction import Action
+from approvals.calls import Call
+from approvals.errors import Refused
+from approvals.models import Request
+from approvals.queries.ledger import calls_since
+
+
+def is_new(call: CallRecord) -> bool:
+    """An allowed read stays new until its result is saved, so after a crash it meets policy again."""
+    return "result" not in call and "request" not in call
+
+
+def admit_calls(lease: Lease) -> None:
+    run = lease.run
+    new = [record for record in run.calls if is_new(record)]
+    checked = _check_all(lease, new)
+    reads: list[tuple[CallRecord, Tool, Call]] = []
+    with lease.step() as act:
+        queued = any("request" in record for record in run.calls) and _has_open_request(run)
+        admitted: Counter[str] = Counter()
+        for record, outcome in zip(new, checked, strict=True):
+            if isinstance(outcome, str):
+                turn_away(run, record, outcome)
+                continue
+            tool, call = outcome
+            if _over_rate_limit(act, run, tool, admitted[tool.name]):
+                turn_away(run, record, f"{tool.name} is limited to {tool.rate_limit}, so this call was not executed.")
+                continue
+            admitted[tool.name] += 1
+            if request := _submit(lease, record, call, queued=queued):
+                queued = queued or request.is_open
+            else:
+                reads.append((record, tool, call))
+        if not reads:
+            first_open_request(lease)
+    if reads:
+        _read_all(lease, reads)
+
+
+def _check_all(lease: Lease, records: list[CallRecord]) -> list[tuple[Tool, Call] | str]:
+    """For each call, its tool and its checked form, or else the error for the model."""
+    started: list[tuple[Tool, Check] | str] = []
+    for record in records:
+        try:
+            tool = tool_of(lease.run, record["tool"])
+            ctx = conversation.context(lease.run, lease.entries, key=record["key"])
+            started.append((tool, Check(lease.run, tool, ctx, tool.validate(record["arguments"]))))
+        except Refused as error:
+            started.append(str(error))
+    checked: list[tuple[Tool, Call] | str] = []
+    for item in started:
+        try:
+            checked.append(item if isinstance(item, str) else (item[0], item[1].call()))
+        except Refused as error:
+            checked.append(str(error))
+    return checked
+
+
+def _has_open_request(run: Run) -> bool:
+    return Request.objects.filter(run_id=run.id, closed_at=None).exists()
+
+
+def _over_rate_limit(act: Action, run: Run, tool: Tool, in_this_turn: int) -> bool:
+    if tool.rate_limit is None:
+        return False
+    since = act.now - tool.rate_limit.window
+    earlier = calls_since(tool=tool.name, since=since, customer_key=run.customer_key, run_id=run.id)
+    return earlier + in_this_turn >= tool.rate_limit.calls
+
+
+def _submit(lease: Lease, record: CallRecord, call: Call, *, queued: bool) -> Request | None:
+    run = lease.run
+    request = submit(
+        actor=run.actor,
+        call=call,
+        origin=run.origin,
+        request_id=UUID(record["key"]),
+        quotes=conversation.quotes(run, lease.entries),
+        later=run.inbox,
+        queued=queued,
+    )
+    if request:
+        record["request"] = True
+    return request
+
+
+def _read_all(lease: Lease, reads: list[tuple[CallRecord, Tool, Call]]) -> None:
+    jobs = []
+    for record, tool, call in reads:
+        ctx = conversation.context(lease.run, lease.entries, key=record["key"])
+        jobs.append((record, Job(tool.bind(ctx, call.arguments), name=tool.name, timeout=tool.timeout)))
+    for record, job in jobs:
+        match job.outcome():
+            case Returned(value):
+                answer(record, as_text(value), is_error=False)
+            case Refusal(message):
+                answer(record, message, is_error=True)
+            case fault:
+                answer(record, f"{record['tool']} {fault.cause}.", is_error=True)
+    with lease.step():
+        first_open_request(lease)

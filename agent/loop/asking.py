@@ -1,0 +1,117 @@
+"""One model call, and what each way of stopping means for the run."""
+
+import random
+import uuid
+
+from django.db import connections
+
+from agent import limits
+from agent.loop.leases import Lease
+from agent.loop.results import close_turn, turn_away
+from agent.models import CallRecord, RunStatus, Speaker
+from agent.providers import provider_for
+from agent.providers.base import ModelBusy, ModelError, ProposedCall, Reply, Stop
+from approvals.errors import Refused
+from approvals.values import check_arguments, cut, repair, storable
+
+OUT_OF_TURNS = (
+    "I had to stop before finishing, because I reached my limit of steps for one message. "
+    "Anything already done stays done. Write again and I will go on from here."
+)
+NO_REPLY = "I have no reply to give. Please write again if you need anything else."
+CANNOT_HELP = "I cannot help with that."
+INCOMPLETE = "Your reply ended before this call was complete, so it was not executed. Propose it again if it is needed."
+TOO_MANY = f"A turn may hold at most {limits.CALLS_A_TURN} calls, so this one was not executed. Propose it again later."
+TOO_LONG = "The conversation no longer fits in the model's context window. Start a new run."
+
+
+def ask_model(lease: Lease) -> None:
+    run = lease.run
+    if run.inbox:
+        with lease.step():
+            lease.read_inbox()
+    if run.turns >= run.setup.max_turns:
+        with lease.step():
+            _say_instead(lease, OUT_OF_TURNS)
+        return
+
+    connections.close_all()
+    try:
+        reply = provider_for(run.setup.model).complete(run.setup, lease.entries)
+    except ModelError as error:
+        with lease.step():
+            _take_fault(lease, error)
+    else:
+        with lease.step():
+            _take_reply(lease, reply)
+
+
+def _take_fault(lease: Lease, error: ModelError) -> None:
+    run = lease.run
+    run.failures += 1
+    if not isinstance(error, ModelBusy) or run.failures >= limits.MODEL_FAILURES:
+        lease.fail(str(error))
+        return
+    backoff = min(2 ** (run.failures - 1), limits.MODEL_BACKOFF_SECONDS) * random.uniform(0.75, 1)
+    lease.postpone(seconds=max(backoff, min(error.retry_after, limits.RETRY_AFTER_SECONDS)))
+    run.error = cut(str(error), limits.ERROR_CHARS)
+
+
+def _take_reply(lease: Lease, reply: Reply) -> None:
+    run = lease.run
+    provider = provider_for(run.setup.model)
+    run.turns, run.failures, run.error = run.turns + 1, 0, ""
+    run.input_tokens += reply.input_tokens
+    run.cached_tokens += reply.cached_tokens
+    run.output_tokens += reply.output_tokens
+    lease.append(Speaker.ASSISTANT, storable(reply.content))
+
+    proposed = provider.calls(reply.content)
+    run.calls = [_record(lease, call, index, reply.stop) for index, call in enumerate(proposed)]
+    if proposed and reply.stop == Stop.CALLS:
+        return
+    if proposed:
+        close_turn(lease)
+
+    if reply.stop == Stop.FULL:
+        lease.fail(TOO_LONG)
+    elif reply.stop == Stop.REFUSED:
+        _say_instead(lease, CANNOT_HELP)
+    elif proposed or reply.stop == Stop.PAUSED:
+        return
+    elif text := repair(provider.text(reply.content)):
+        _end_with(lease, f"{text}…" if reply.stop == Stop.CUT else text)
+    else:
+        _say_instead(lease, NO_REPLY)
+
+
+def _record(lease: Lease, call: ProposedCall, index: int, stop: Stop) -> CallRecord:
+    record = CallRecord(
+        id=storable(call.id), key=str(uuid.uuid4()), tool=repair(call.tool), arguments=storable(call.arguments)
+    )
+    if stop != Stop.CALLS:
+        turn_away(lease.run, record, INCOMPLETE)
+    elif index >= limits.CALLS_A_TURN:
+        turn_away(lease.run, record, TOO_MANY)
+    else:
+        # Checked as it came: once stored, a NaN would be an innocent string.
+        try:
+            check_arguments(call.arguments)
+        except Refused as error:
+            turn_away(
+                lease.run, record, f"{storable(str(error))} The call was not executed. Correct it and call again."
+            )
+    return record
+
+
+def _say_instead(lease: Lease, notice: str) -> None:
+    lease.append(Speaker.NOTICE, notice)
+    _end_with(lease, notice)
+
+
+def _end_with(lease: Lease, reply: str) -> None:
+    lease.run.reply = reply
+    if lease.run.inbox:
+        lease.read_inbox()
+    else:
+        lease.release(RunStatus.IDLE)

@@ -1,0 +1,128 @@
+"""Execute a turn's approved requests in order, never twice, and wait when a person is needed."""
+
+import logging
+import time
+from collections.abc import Callable
+from contextlib import suppress
+from functools import partial
+
+from django.db import InterfaceError, OperationalError, connections
+
+from agent import conversation, limits
+from agent.checking import Check, unchanged_tool
+from agent.executor import Fault, Job, Outcome, Refusal, Returned, as_text
+from agent.loop.leases import Lease
+from agent.loop.results import answer, close_turn
+from agent.models import Run, RunStatus
+from agent.tools import Context
+from approvals.actions.claim import claim, claim_again, fail_check
+from approvals.actions.outcomes import give_up, report
+from approvals.errors import Conflict, Halted, Refused
+from approvals.models import Request
+from approvals.states import NEEDS_A_PERSON, Status
+
+logger = logging.getLogger(__name__)
+
+
+def settle_turn(lease: Lease) -> None:
+    with lease.step():
+        request = first_open_request(lease)
+    if request and request.status == Status.APPROVED:
+        _execute(lease, request)
+    elif request and request.status == Status.EXECUTING:
+        _recover(lease, request)
+
+
+def first_open_request(lease: Lease) -> Request | None:
+    """Inside a step: ends the turn if no request is open, and lets the run go if the first one needs a person.
+
+    Both happen under the gate's lock, so a decision cannot slip in between looking and letting go.
+    """
+    waiting = {call["key"]: call for call in lease.run.calls if "result" not in call}
+    requests = Request.objects.filter(id__in=waiting).order_by("seq")
+    first = next((request for request in requests if request.is_open), None)
+    if first is None:
+        for request in requests:
+            answer(waiting[str(request.id)], request.reply, is_error=request.status != Status.SUCCEEDED)
+        close_turn(lease)
+    elif first.status in NEEDS_A_PERSON:
+        lease.release(RunStatus.WAITING)
+    return first
+
+
+def _execute(lease: Lease, request: Request) -> None:
+    run, ctx = lease.run, _context(lease, request)
+    try:
+        tool = unchanged_tool(run, request)
+        facts = Check(run, tool, ctx, request.arguments).call().facts
+        function = tool.bind(ctx, request.arguments)
+    except Refused as error:
+        with lease.step(), suppress(Conflict):
+            fail_check(actor=run.actor, request_id=request.id, revision=request.revision, message=str(error))
+        return
+    if claimed := _claim(lease, partial(claim, revision=request.revision, facts=facts), request):
+        _see_through(lease, claimed, Job(function, name=tool.name, timeout=tool.timeout))
+
+
+def _recover(lease: Lease, request: Request) -> None:
+    """An earlier attempt ended without an outcome. Neither check nor policy is asked: they would say "already done"."""
+    with suppress(Refused):
+        tool = unchanged_tool(lease.run, request)
+        if request.can_be_retried and (tool.spec.idempotent or tool.spec.read_only):
+            function = tool.bind(_context(lease, request), request.arguments)
+            if claimed := _claim(lease, claim_again, request):
+                _see_through(lease, claimed, Job(function, name=tool.name, timeout=tool.timeout))
+            return
+    with lease.step(), suppress(Conflict):
+        give_up(actor=lease.run.actor, request_id=request.id, cause="The worker stopped while the tool was running.")
+
+
+def _claim(lease: Lease, take: Callable[..., Request], request: Request) -> Request | None:
+    """The claim is committed before the tool is called."""
+    with lease.step(), suppress(Conflict):
+        try:
+            return take(actor=lease.run.actor, request_id=request.id)
+        except Halted:
+            lease.release(RunStatus.WAITING)
+    return None
+
+
+def _see_through(lease: Lease, request: Request, job: Job) -> None:
+    outcome = job.outcome()
+    if isinstance(outcome, Fault) and request.tool_spec.read_only:
+        outcome = Refusal(f"{request.tool} {outcome.cause}.")
+    if not isinstance(outcome, Fault):
+        _report(lease.run, request, outcome)
+        return
+    try:
+        with lease.step(), suppress(Conflict):
+            if request.can_be_retried:
+                lease.postpone(seconds=3 ** (request.attempts - 1))
+            else:
+                give_up(actor=lease.run.actor, request_id=request.id, cause=f"The tool {outcome.cause}.")
+    finally:
+        job.when_ended(partial(_report, lease.run, request))
+
+
+def _report(run: Run, request: Request, outcome: Outcome) -> None:
+    """Needs no lease, and outlasts a database restart: what is known about money must not be lost."""
+    if isinstance(outcome, Fault):
+        return
+    result = as_text(outcome.value) if isinstance(outcome, Returned) else outcome.message
+    deadline = time.monotonic() + limits.REPORT_SECONDS
+    while True:
+        try:
+            with suppress(Conflict):
+                report(actor=run.actor, request_id=request.id, ok=isinstance(outcome, Returned), result=result)
+        except (OperationalError, InterfaceError):
+            if time.monotonic() > deadline:
+                logger.critical("Request %s ended as %s, which could not be saved", request.id, type(outcome).__name__)
+                raise
+            connections.close_all()
+            time.sleep(1)
+        else:
+            return
+
+
+def _context(lease: Lease, request: Request) -> Context:
+    return conversation.context(lease.run, lease.entries, key=str(request.id), amended=request.proposed is not None)

@@ -1,0 +1,120 @@
+"""The right to work on a run. It is renewed by a heartbeat, and every write checks that it is still ours."""
+
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+from datetime import timedelta
+from typing import Any
+from uuid import UUID
+
+from django.db import transaction
+from django.db.models import Case, F, Q, When
+from django.utils import timezone
+
+from agent import limits
+from agent.models import Entry, Run, RunStatus, Speaker
+from approvals.actions.claim import abandon_execution
+from approvals.actions.transaction import Action, action
+from approvals.actors import SYSTEM
+from approvals.values import cut
+
+stopping = threading.Event()
+"""Set when the process is asked to stop: each worker hands its run back after the step in hand."""
+
+_held: set[tuple[UUID, int]] = set()
+_WORKER_FIELDS = (
+    *("status", "reply", "error", "inbox", "calls", "turns", "input_tokens", "cached_tokens", "output_tokens"),
+    *("leased", "due_at", "nudged_at", "recoveries", "failures", "updated_at"),
+)
+
+
+class LeaseLost(Exception):
+    pass
+
+
+class Lease:
+    """Holds the run and its entries in memory. The methods after `step` may be called only inside one."""
+
+    def __init__(self, run: Run) -> None:
+        self.run = run
+        self.entries = list(run.entries.order_by("position"))
+
+    @contextmanager
+    def step(self) -> Iterator[Action]:
+        """An action that saves the run, unless someone else has it now."""
+        run = self.run
+        with action() as act:
+            ours = Run.objects.select_for_update().filter(id=run.id, lease=run.lease)
+            if not (inboxes := ours.values_list("inbox", flat=True)):
+                raise LeaseLost
+            run.inbox, run.due_at, run.updated_at = inboxes[0], act.now + limits.LEASE, act.now
+            yield act
+            run.save(update_fields=_WORKER_FIELDS)
+            act.changed_runs.add(run.id)
+
+    def append(self, speaker: Speaker, content: Any) -> None:
+        entry = Entry.objects.create(
+            run=self.run, position=len(self.entries), speaker=speaker, content=content, created_at=self.run.updated_at
+        )
+        self.entries.append(entry)
+        self.run.recoveries = 0
+
+    def read_inbox(self) -> None:
+        for message in self.run.inbox:
+            self.append(Speaker.CUSTOMER, message["text"])
+            self.run.turns = 0
+        self.run.inbox = []
+
+    def release(self, status: RunStatus) -> None:
+        self.run.status, self.run.leased, self.run.due_at, self.run.nudged_at = status, False, None, None
+        self.run.recoveries = 0
+
+    def postpone(self, *, seconds: float) -> None:
+        self.release(RunStatus.RUNNING)
+        self.run.due_at = self.run.updated_at + timedelta(seconds=seconds)
+
+    def fail(self, error: str) -> None:
+        self.release(RunStatus.FAILED)
+        self.run.error, self.run.failures = cut(error, limits.ERROR_CHARS), 0
+        with action() as act:
+            content = {"error": self.run.error}
+            act.record(
+                "run.failed", actor=SYSTEM, content=content, run_id=self.run.id, customer_key=self.run.customer_key
+            )
+            abandon_execution(actor=SYSTEM, run_id=self.run.id)
+
+
+def is_due() -> Q:
+    return Q(status=RunStatus.RUNNING) & (Q(due_at=None) | Q(due_at__lte=timezone.now()))
+
+
+@contextmanager
+def taken(run_id: UUID) -> Iterator[Lease | None]:
+    until = timezone.now() + limits.LEASE
+    row = Run.objects.filter(id=run_id)
+    # An update and its read-back share a transaction, so the counter that we read is the one that we set.
+    with transaction.atomic():
+        lapsed = Case(When(leased=True, then=1), default=0)
+        won = row.filter(is_due()).update(
+            lease=F("lease") + 1, leased=True, due_at=until, recoveries=F("recoveries") + lapsed
+        )
+        lease = Lease(row.select_related("setup").get()) if won else None
+    if lease is None:
+        yield None
+        return
+    mark = (run_id, lease.run.lease)
+    _held.add(mark)
+    try:
+        yield lease
+    finally:
+        _held.discard(mark)
+
+
+def heartbeat() -> None:
+    """Renew every lease of this process."""
+    by_counter: dict[int, list[UUID]] = {}
+    for run_id, counter in _held.copy():
+        by_counter.setdefault(counter, []).append(run_id)
+    if by_counter:
+        ours = Q(*(Q(lease=counter, id__in=ids) for counter, ids in by_counter.items()), _connector=Q.OR)
+        Run.objects.filter(ours, leased=True).update(due_at=timezone.now() + limits.LEASE)

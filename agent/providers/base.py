@@ -1,0 +1,66 @@
+"""What the loop needs of a model provider."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from enum import Enum, auto
+from typing import Any, Protocol
+
+from agent.models import Entry, Setup
+from agent.tools import Tool
+from approvals.values import Json
+
+
+class Stop(Enum):
+    DONE = auto()
+    CALLS = auto()
+    """The only stop at which calls may run."""
+    CUT = auto()
+    """The reply is incomplete."""
+    PAUSED = auto()
+    """The provider wants to be called again, with nothing added."""
+    REFUSED = auto()
+    FULL = auto()
+    """The conversation no longer fits."""
+
+
+@dataclass(frozen=True)
+class ProposedCall:
+    id: str
+    tool: str
+    arguments: Any
+
+
+@dataclass(frozen=True)
+class Reply:
+    content: Any
+    stop: Stop
+    input_tokens: int
+    cached_tokens: int
+    output_tokens: int
+
+
+class ModelError(Exception):
+    """Trying again will not help until someone acts on the message."""
+
+
+class ModelBusy(ModelError):
+    """A passing fault."""
+
+    def __init__(self, message: str, *, retry_after: float = 0) -> None:
+        super().__init__(message)
+        self.retry_after = retry_after
+
+
+class Provider(Protocol):
+    def define(self, tools: Sequence[Tool]) -> list[Json]: ...
+
+    def complete(self, setup: Setup, entries: Sequence[Entry]) -> Reply:
+        """One model call, with no retries. The same entries must always make the same request."""
+
+    def text(self, content: Any) -> str: ...
+
+    def calls(self, content: Any) -> list[ProposedCall]: ...
+
+
+def notice_for_model(notice: str) -> str:
+    return f"[The system ended your turn and told the customer: {notice}]"

@@ -1,0 +1,9 @@
+"""Addresses of the gate's pages."""
+
+from django.urls import include, path
+
+urlpatterns = [
+    path("", include("approvals.pages.desk.urls")),
+    path("history/", include("approvals.pages.history.urls")),
+    path("tools/", include("approvals.pages.tools.urls")),
+]
