@@ -72,13 +72,13 @@ class Claude:
 @lru_cache(maxsize=1)
 def _client(base_url: str | None, api_key: str | None) -> anthropic.Anthropic:
     # The SDK would sleep through its retries in our thread; the loop reschedules in the database.
-    return anthropic.Anthropic(base_url=base_url, api_key=api_key, max_retries=0, timeout=limits.MODEL_SECONDS)
+    return anthropic.Anthropic(base_url=base_url, api_key=api_key, max_retries=0)
 
 
 def _send(request: Json) -> Reply:
     try:
         client = _client(os.environ.get("ANTHROPIC_BASE_URL") or None, os.environ.get("ANTHROPIC_API_KEY") or None)
-        response = client.messages.with_raw_response.create(**request)
+        response = client.messages.with_raw_response.create(**request, timeout=limits.MODEL_SECONDS)
     except anthropic.APIConnectionError as error:
         raise ModelBusy(f"Anthropic could not be reached: {error}") from error
     except anthropic.APIStatusError as error:

@@ -1,9 +1,12 @@
 """Drives the gate and the loop in this process. Nothing works in the background: `work()` does what is due."""
 
+import sys
 import uuid
 from datetime import timedelta
+from types import ModuleType
 
 import pytest
+from django.db import connections
 from django.utils import timezone
 
 from agent import sweeper
@@ -20,6 +23,7 @@ from approvals.calls import Call, Origin
 from approvals.models import Answer, Event, Request, Scope, User
 from approvals.policy.document import Policy
 from approvals.queries.gate import current_gate
+from okayed import Agent
 from tests.support import shop as shop_module
 from tests.support.model_server import call, say
 
@@ -76,6 +80,11 @@ class Driver:
         self.work()
         run.refresh_from_db()
 
+    def interrupt(self, message):
+        """Write to the only run from another thread, such as the model server's."""
+        send_message(actor=SERVICE, run_id=Run.objects.get().id, message=message)
+        connections.close_all()
+
     def ask(self, amount_cents=4990, order_id="ORD-1", *, tool="refund_order", **options):
         """The request of a new run that proposes one payment. From then on, an unscripted model says "Done."."""
         self.model.respond = self.model.respond or (lambda body: say("Done."))
@@ -113,6 +122,19 @@ def shop(settings):
     settings.OKAYED_AGENTS = "tests.support.shop"
     shop_module.shop.reset()
     return shop_module.shop
+
+
+@pytest.fixture
+def deploy(shop, settings, monkeypatch):
+    """Replace the agent "support" with one that has these tools, as a new release would."""
+
+    def replace(*tools, **options):
+        module = ModuleType(f"release_{uuid.uuid4().hex}")
+        module.support = Agent(name="support", tools=tools, **options)
+        monkeypatch.setitem(sys.modules, module.__name__, module)
+        settings.OKAYED_AGENTS = module.__name__
+
+    return replace
 
 
 @pytest.fixture

@@ -1,0 +1,298 @@
+"""A write is never repeated on a guess, and a run that was interrupted goes on by itself."""
+
+import socket
+import threading
+
+import pytest
+
+from agent import limits
+from agent.actions import resume_run, stop_run
+from agent.loop import advance, leases
+from agent.models import Entry, Run
+from approvals.actions.outcomes import resolve_unknown
+from approvals.errors import Conflict
+from approvals.models import Request
+from okayed import ToolError
+from tests.support.gate import SERVICE
+from tests.support.model_server import call, fail, raw, say, slow
+from tests.support.services import wait_until
+
+
+def raises(*errors):
+    """Raises each error in turn, and then nothing."""
+    remaining = list(errors)
+
+    def hook():
+        if remaining:
+            raise remaining.pop(0)
+
+    return hook
+
+
+def retry_until_done(gate):
+    for _ in range(4):
+        gate.clock.advance(seconds=10)
+        gate.work()
+    return Request.objects.get()
+
+
+def resolve(gate, *, happened):
+    resolve_unknown(actor=gate.user().as_actor(), request_id=Request.objects.get().id, happened=happened)
+    gate.work()
+
+
+class Stall:
+    """A worker in a thread of its own, which stops at the hook until it is told to go on."""
+
+    def __init__(self):
+        self._reached, self._resume = threading.Event(), threading.Event()
+
+    def hook(self, *_):
+        if not self._reached.is_set():
+            self._reached.set()
+            self._resume.wait(20)
+
+    def start(self):
+        self._thread = threading.Thread(target=advance, args=(Run.objects.get().id,))
+        self._thread.start()
+        assert self._reached.wait(20)
+
+    def finish(self):
+        self._resume.set()
+        self._thread.join()
+
+
+def test_a_tool_error_means_that_nothing_happened(gate, model, shop):
+    shop.before_paying = raises(ToolError("The card has expired."))
+    request = gate.decide(gate.ask())
+
+    assert request.status == "failed"
+    assert model.results() == [model.results()[0] | {"content": "The card has expired.", "is_error": True}]
+
+
+def test_an_error_after_the_payment_is_not_reported_as_failure_and_is_not_retried(gate, model, shop):
+    shop.after_paying = raises(ConnectionResetError("token=secret"))
+    gate.decide(gate.ask())
+
+    assert (retry_until_done(gate).status, Run.objects.get().status) == ("unknown", "waiting")
+    assert (len(shop.keys), len(model.requests)) == (1, 1)
+
+
+def test_a_person_who_confirms_the_payment_lets_the_run_go_on(gate, model, shop):
+    shop.after_paying = raises(ConnectionResetError())
+    gate.decide(gate.ask())
+    resolve(gate, happened=True)
+
+    [result] = model.results()
+    assert "took effect" in result["content"]
+    assert ("is_error" in result, len(shop.paid), Run.objects.get().status) == (False, 1, "idle")
+    with pytest.raises(Conflict, match="sam already recorded"):
+        resolve(gate, happened=False)
+
+
+def test_it_did_not_happen_is_an_error_for_the_model_and_sets_a_hold(gate, model, shop):
+    shop.before_paying = raises(ConnectionResetError())
+    gate.decide(gate.ask())
+    resolve(gate, happened=False)
+
+    assert model.results()[0]["is_error"]
+    gate.policy(refund_order={"default": "allow"})
+    assert gate.ask().status == "pending"
+
+
+def test_an_idempotent_tool_is_called_again_with_the_same_key_whatever_policy_now_says(gate, model, shop):
+    shop.after_paying = raises(ConnectionResetError(), ConnectionResetError())
+    gate.decide(gate.ask(tool="issue_credit"))
+    gate.policy(issue_credit={"default": "block"})
+
+    assert retry_until_done(gate).status == "succeeded"
+    assert (len(shop.keys), len(set(shop.keys)), len(shop.paid)) == (3, 1, 1)
+    assert model.results()[0]["content"] == '{"refunded":4990}'
+
+
+def test_an_idempotent_tool_that_keeps_breaking_becomes_unknown(gate, shop):
+    shop.after_paying = raises(*[ConnectionResetError()] * 10)
+    gate.decide(gate.ask(tool="issue_credit"))
+
+    assert (retry_until_done(gate).status, len(shop.keys)) == ("unknown", 4)
+
+
+def test_a_refusal_on_a_retry_does_not_prove_that_the_first_attempt_did_nothing(gate, shop):
+    shop.after_paying = raises(ConnectionResetError(), ToolError("Already credited."))
+    gate.decide(gate.ask(tool="issue_credit"))
+
+    assert retry_until_done(gate).status == "unknown"
+
+
+def test_a_write_that_times_out_is_unknown_until_its_true_outcome_arrives(gate, model, shop):
+    release = threading.Event()
+    shop.before_paying = release.wait
+    request = gate.decide(gate.ask())
+    assert request.status == "unknown"
+
+    release.set()
+    wait_until(lambda: Request.objects.get().status == "succeeded")
+    gate.work()
+
+    assert (Request.objects.get().late_outcome, len(shop.paid)) == ("succeeded", 1)
+    assert model.results()[0]["content"] == '{"refunded":4990}'
+
+
+def test_a_worker_that_stalls_in_the_tool_is_not_repeated_and_its_late_outcome_is_flagged(gate, model, shop, clock):
+    stall = Stall()
+    shop.before_paying = stall.hook
+    gate.decide(gate.ask(), work=False)
+    stall.start()
+
+    clock.advance(seconds=16)
+    gate.work()
+    assert Request.objects.get().status == "unknown"
+    resolve(gate, happened=False)
+    entries = Entry.objects.count()
+    stall.finish()
+
+    request = Request.objects.get()
+    assert (request.status, request.late_outcome, len(shop.paid)) == ("failed", "succeeded", 1)
+    assert Entry.objects.count() == entries
+
+
+def test_a_worker_that_stalls_in_the_model_call_writes_nothing_over_its_successor(gate, model, clock):
+    stall = Stall()
+    run = gate.start(say("Hello."))
+    model.script(lambda body: stall.hook() or call("refund_order", order_id="ORD-1", amount_cents=1), say("Successor."))
+    gate.interrupt("Again.")
+    stall.start()
+
+    clock.advance(seconds=16)
+    gate.work()
+    stall.finish()
+
+    run.refresh_from_db()
+    assert (run.reply, run.entries.count(), Request.objects.count()) == ("Successor.", 4, 0)
+
+
+def test_a_heartbeat_keeps_a_slow_step_from_being_taken_over(gate, shop, clock):
+    stall = Stall()
+    shop.before_paying = stall.hook
+    gate.decide(gate.ask(), work=False)
+    stall.start()
+
+    for _ in range(3):
+        clock.advance(seconds=10)
+        leases.heartbeat()
+        gate.work()
+    stall.finish()
+
+    assert "request.unknown" not in gate.events()
+    assert Run.objects.get().status == "idle"
+
+
+def test_stopping_a_run_in_the_middle_of_a_write_still_records_the_outcome(gate, model, shop):
+    stall = Stall()
+    shop.before_paying = stall.hook
+    request = gate.decide(gate.ask(), work=False)
+    stall.start()
+
+    stop_run(actor=SERVICE, run_id=request.run_id)
+    stall.finish()
+
+    assert (Request.objects.get().status, Run.objects.get().status, len(model.requests)) == ("succeeded", "stopped", 1)
+
+
+def test_a_write_that_never_reports_after_its_run_was_stopped_becomes_unknown(gate, shop, clock):
+    shop.after_paying = raises(ConnectionResetError())
+    request = gate.decide(gate.ask(tool="issue_credit"))
+    stop_run(actor=SERVICE, run_id=request.run_id)
+
+    assert (retry_until_done(gate).status, len(shop.keys)) == ("unknown", 1)
+
+
+def test_a_run_that_kills_every_worker_that_takes_it_fails_in_the_end(gate, clock):
+    run = gate.start(say("Hello."))
+    gate.interrupt("Again.")
+    for _ in range(limits.RECOVERIES + 1):
+        with leases.taken(run.id) as lease:
+            assert lease
+        clock.advance(seconds=16)
+    gate.work()
+
+    run.refresh_from_db()
+    assert (run.status, "interrupted 9 times" in run.error) == ("failed", True)
+
+
+@pytest.mark.parametrize("status", [408, 429, 500, 503, 529])
+def test_a_busy_model_is_tried_again_later_with_nothing_held(gate, model, clock, status):
+    run = gate.start(fail(status), say("Hello."))
+    assert (run.status, run.leased, str(status) in run.error, len(model.requests)) == ("running", False, True, 1)
+
+    clock.advance(seconds=2)
+    gate.work()
+    run.refresh_from_db()
+    assert (run.status, run.reply, run.error) == ("idle", "Hello.", "")
+
+
+def test_a_model_that_cannot_be_reached_is_tried_again_later(gate, monkeypatch):
+    with socket.socket() as unused:
+        unused.bind(("127.0.0.1", 0))
+        monkeypatch.setenv("ANTHROPIC_BASE_URL", f"http://127.0.0.1:{unused.getsockname()[1]}")
+        run = gate.start()
+
+    assert (run.status, "could not be reached" in run.error) == ("running", True)
+
+
+def test_a_model_that_answers_too_slowly_is_tried_again_later(gate, monkeypatch, model):
+    monkeypatch.setattr(limits, "MODEL_SECONDS", 0.1)
+    run = gate.start(slow(1, say("Too late.")))
+
+    assert (run.status, "timed out" in run.error) == ("running", True)
+
+
+def test_ten_minutes_of_overload_are_outlasted_with_few_calls(gate, model, clock):
+    model.respond = fail(529)
+    run = gate.start()
+    for _ in range(60):
+        clock.advance(seconds=10)
+        gate.work()
+    assert len(model.requests) < 20
+
+    model.respond = lambda body: say("Back.")
+    clock.advance(seconds=60)
+    gate.work()
+    run.refresh_from_db()
+    assert run.reply == "Back."
+
+
+def test_retry_after_is_obeyed_up_to_ten_minutes(gate, model, clock):
+    gate.start(fail(429, retry_after=86400), say("Hello."))
+    clock.advance(seconds=590)
+    gate.work()
+    assert len(model.requests) == 1
+
+    clock.advance(seconds=11)
+    gate.work()
+    assert Run.objects.get().status == "idle"
+
+
+@pytest.mark.parametrize(
+    ("step", "cause"),
+    [
+        (fail(401, message="invalid x-api-key"), "401: invalid x-api-key"),
+        (fail(404, message="model: claude-typo"), "claude-typo"),
+        (raw(b"<html>A proxy's page</html>"), "not a Claude message"),
+        (raw({"choices": []}), "not a Claude message"),
+    ],
+)
+def test_a_lasting_fault_fails_the_run_with_the_cause_and_it_can_be_resumed(gate, model, step, cause):
+    run = gate.start(step, say("Hello."))
+    assert (run.status, cause in run.error) == ("failed", True)
+
+    resume_run(actor=gate.user("ann", "admin").as_actor(), run_id=run.id)
+    gate.work()
+    run.refresh_from_db()
+    assert (run.status, run.reply) == ("idle", "Hello.")
+
+
+def test_a_missing_api_key_is_named(gate, monkeypatch):
+    monkeypatch.delenv("ANTHROPIC_API_KEY")
+
+    assert "ANTHROPIC_API_KEY" in gate.start().error
