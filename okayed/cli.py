@@ -1,10 +1,46 @@
-"""The `okayed` command."""
+"""The `okayed` command. Django is imported late, so that asking for help is quick and touches no data."""
 
 import os
+import sys
+from importlib import import_module
+
+COMMANDS = {
+    "demo": "Try Okayed on a small refund shop, with data of its own.",
+    "serve": "Serve the pages, the API and the live updates.",
+    "worker": "Do the agents' work, when running on PostgreSQL and Redis.",
+    "migrate": "Create or update the database's tables.",
+    "check": "Check the settings and the agents.",
+    "adduser": "Add a person who can sign in.",
+    "addkey": "Make an API key and print it, once.",
+    "audit": "Verify or export the audit log.",
+}
 
 
 def main() -> None:
-    from django.core.management import execute_from_command_line
+    name, *arguments = sys.argv[1:] or ["help"]
+    if name == "help" and arguments:
+        name, arguments = arguments[0], ["--help"]
 
-    os.environ["DJANGO_SETTINGS_MODULE"] = "okayed.settings"
-    execute_from_command_line()
+    if name in ("help", "--help", "-h"):
+        sys.stdout.write(_help())
+    elif name in ("version", "--version"):
+        from importlib.metadata import version
+
+        sys.stdout.write(f"okayed {version('okayed')}\n")
+    else:
+        os.environ["DJANGO_SETTINGS_MODULE"] = "okayed.settings"
+        if name == "demo":
+            import_module("okayed.demo.launch").prepare_environment()
+        from okayed.management.running import run
+
+        run(name, arguments)
+
+
+def _help() -> str:
+    commands = "".join(f"  {name:<9}{summary}\n" for name, summary in COMMANDS.items())
+    return (
+        "Okayed: a human approval gate for AI agents.\n\n"
+        "usage: okayed COMMAND [options]\n\n"
+        f"{commands}\n"
+        "`okayed COMMAND --help` lists a command's options. Django's own commands work too.\n"
+    )

@@ -12,16 +12,33 @@ from okayed import home
 
 env = environ.Env()
 
+
+def _count(name: str, *, default: int) -> int:
+    text = env.str(name, default="").strip() or str(default)
+    if not text.isdecimal() or int(text) < 1:
+        raise ImproperlyConfigured(f"{name} must be a whole number above zero, not {text!r}.")
+    return int(text)
+
+
+def _address(name: str) -> str:
+    text: str = env.str(name, default="").strip()
+    try:
+        _ = urlsplit(text).port
+    except ValueError:
+        raise ImproperlyConfigured(f"{name} has a malformed host or port. Percent-encode any password in it.") from None
+    return text
+
+
 # A wheel carries templates/ and static/ inside the package; a checkout has them beside it.
 _package = Path(__file__).resolve().parent
 ASSETS = _package if (_package / "templates").is_dir() else _package.parent
 
 OKAYED_HOME = home.data_folder()
 OKAYED_AGENTS = env.str("OKAYED_AGENTS", default="")
-OKAYED_URL = env.str("OKAYED_URL", default="").rstrip("/")
+OKAYED_URL = _address("OKAYED_URL").rstrip("/")
 OKAYED_SIGNING_KEY = env.str("OKAYED_SIGNING_KEY", default="") or home.secret(OKAYED_HOME / "signing.key")
-OKAYED_RATE_LIMIT = env.int("OKAYED_RATE_LIMIT", default=30_000)
-OKAYED_WORKER_THREADS = env.int("OKAYED_WORKER_THREADS", default=200)
+OKAYED_RATE_LIMIT = _count("OKAYED_RATE_LIMIT", default=30_000)
+OKAYED_WORKER_THREADS = _count("OKAYED_WORKER_THREADS", default=200)
 OKAYED_RUNNER = "agent.bridge.AgentRunner"
 
 SECRET_KEY = env.str("OKAYED_SECRET_KEY", default="") or home.secret(OKAYED_HOME / "secret.key")
@@ -114,10 +131,12 @@ ACCOUNT_SESSION_REMEMBER = True
 # Counts failed sign-ins, in each web process. Not in Redis: people must be able to sign in while it is down.
 CACHES = {"default": {"BACKEND": "django.core.cache.backends.locmem.LocMemCache", "OPTIONS": {"MAX_ENTRIES": 100_000}}}
 
-DATABASE_URL = env.str("DATABASE_URL", default="")
-REDIS_URL = env.str("REDIS_URL", default="")
+DATABASE_URL = _address("DATABASE_URL")
+REDIS_URL = _address("REDIS_URL")
 if DATABASE_URL and urlsplit(DATABASE_URL).scheme not in ("postgres", "postgresql"):
     raise ImproperlyConfigured("DATABASE_URL must start with postgresql://. Leave it unset to use SQLite.")
+if REDIS_URL and urlsplit(REDIS_URL).scheme not in ("redis", "rediss"):
+    raise ImproperlyConfigured("REDIS_URL must start with redis:// or rediss://.")
 if REDIS_URL and not DATABASE_URL:
     raise ImproperlyConfigured("REDIS_URL is set but DATABASE_URL is not. Workers need PostgreSQL: set both.")
 
@@ -126,7 +145,8 @@ if DATABASE_URL:
     DATABASES = {"default": env.db_url_config(DATABASE_URL)}
     DATABASES["default"]["CONN_HEALTH_CHECKS"] = True
     DATABASES["default"]["OPTIONS"] = {
-        "pool": {"min_size": 2, "max_size": 20, "timeout": 10},
+        # Giving up early restarts the pool's back-off, so it is back soon after the database is.
+        "pool": {"min_size": 2, "max_size": 20, "timeout": 10, "reconnect_timeout": 3},
         # A process that freezes inside an action must not keep the gate locked.
         "options": "-c idle_in_transaction_session_timeout=10s",
         **DATABASES["default"].get("OPTIONS", {}),
@@ -151,6 +171,26 @@ if REDIS_URL:
     }
 else:
     CHANNEL_LAYERS = {"default": {"BACKEND": "channels.layers.InMemoryChannelLayer", "CONFIG": {"capacity": 10_000}}}
+
+# A message only says "look at this run", and the sweeper repeats a lost one: nothing is stored, retried or redelivered.
+CELERY_BROKER_READ_URL = CELERY_BROKER_WRITE_URL = REDIS_URL  # These outrank another project's CELERY_BROKER_URL.
+CELERY_BROKER_USE_SSL = {"ssl_cert_reqs": "required"} if REDIS_URL.startswith("rediss:") else None
+CELERY_BROKER_TRANSPORT_OPTIONS = {
+    "ack_emulation": False,
+    "max_retries": 0,
+    "socket_connect_timeout": 1,
+    "socket_timeout": 2,
+    "socket_keepalive": True,
+}
+CELERY_BROKER_POOL_LIMIT = 1_000  # Connections open on demand. No publisher queues behind one that is timing out.
+CELERY_BROKER_CONNECTION_MAX_RETRIES = None
+CELERY_BROKER_CONNECTION_RETRY_ON_STARTUP = True
+CELERY_TASK_DEFAULT_QUEUE = "okayed"
+CELERY_WORKER_POOL = "threads"
+CELERY_WORKER_CONCURRENCY = OKAYED_WORKER_THREADS
+CELERY_WORKER_PREFETCH_MULTIPLIER = 0  # Threads acknowledge only when the consumer next wakes, so a limit stalls it.
+CELERY_WORKER_ENABLE_REMOTE_CONTROL = False
+CELERY_WORKER_REDIRECT_STDOUTS = False
 
 LOGGING = {
     "version": 1,
