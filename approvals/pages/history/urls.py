@@ -1,5 +1,10 @@
 """Addresses of the history pages."""
 
-from django.urls import URLPattern
+from django.urls import path
 
-urlpatterns: list[URLPattern] = []
+from approvals.pages.history import views
+
+urlpatterns = [
+    path("", views.history, name="history"),
+    path("<uuid:request_id>/", views.record, name="record"),
+]

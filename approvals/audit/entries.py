@@ -1,0 +1,47 @@
+"""An event as the verifier and the export see it, wherever it was read from."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from datetime import UTC, datetime
+from typing import Any, ClassVar, NamedTuple, Self
+from uuid import UUID
+
+from approvals.audit.chain import GENESIS
+from approvals.values import Json
+
+
+class Head(NamedTuple):
+    """Where a log ends."""
+
+    seq: int = 0
+    hash: str = GENESIS
+
+
+@dataclass(frozen=True, slots=True)
+class Entry:
+    PARTS: ClassVar = ("body", "signature", "content", "salt")
+    COLUMNS: ClassVar = ("seq", "name", "time", "actor", "tool", "request_id", "run_id", "customer_key")
+
+    body: str
+    signature: str
+    content: str
+    salt: str
+    columns: Json = field(default_factory=dict)
+    """Unsigned copies of parts of the body, for filtering."""
+
+    @classmethod
+    def from_row(cls, row: Mapping[str, Any]) -> Self:
+        body, signature, content, salt = (row[name] for name in cls.PARTS)
+        return cls(body, signature, content, salt, {name: _plain(row[name]) for name in cls.COLUMNS})
+
+
+def columns_of(body: Json) -> Json:
+    """What the columns must hold, according to the signed body."""
+    same = {name: body[name] for name in ("seq", "name", "time", "tool", "customer_key")}
+    return same | {"actor": body["actor"]["name"], "request_id": body["request"], "run_id": body["run"]}
+
+
+def _plain(value: object) -> object:
+    if isinstance(value, datetime):
+        return value.astimezone(UTC).isoformat(timespec="microseconds")
+    return str(value) if isinstance(value, UUID) else value
