@@ -24,6 +24,7 @@ SECTIONS = (
     Section("History", "/history/", (Role.AUDITOR,)),
     Section("Runs", "/runs/", (Role.REVIEWER, Role.AUDITOR)),
     Section("Tools", "/tools/", (Role.ADMIN,)),
+    Section("Failed runs", "/runs/failed/", (Role.ADMIN,)),
 )
 
 
@@ -37,7 +38,9 @@ def shell(http: HttpRequest) -> dict[str, Any]:
     if not hasattr(http, "user") or not http.user.is_authenticated:
         return {}
     actor = http.user.as_actor()
-    links = [(section, section.holds(http.path)) for section in sections_for(actor)]
+    sections = sections_for(actor)
+    current = max((s for s in sections if s.holds(http.path)), key=lambda section: len(section.path), default=None)
+    links = [(section, section == current) for section in sections]
     return {"shell": {"name": actor.name, "roles": sorted(actor.roles), "links": links}}
 
 

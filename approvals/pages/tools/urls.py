@@ -1,5 +1,10 @@
 """Addresses of the tools pages."""
 
-from django.urls import URLPattern
+from django.urls import path
 
-urlpatterns: list[URLPattern] = []
+from approvals.pages.tools import views
+
+urlpatterns = [
+    path("", views.tools, name="tools"),
+    path("switch/", views.switch, name="tool-switch"),
+]
