@@ -9,6 +9,7 @@ from django.core.exceptions import ImproperlyConfigured
 
 from approvals import limits
 from okayed import home
+from okayed.demo import launch
 
 env = environ.Env()
 
@@ -74,6 +75,7 @@ MIDDLEWARE = [
     "django.middleware.security.SecurityMiddleware",
     "servestatic.middleware.ServeStaticMiddleware",
     "okayed.middleware.ProtectiveHeaders",
+    "approvals.api.middleware.problem_documents",
     "okayed.middleware.ViewerZone",
     "django.contrib.sessions.middleware.SessionMiddleware",
     "django.middleware.common.CommonMiddleware",
@@ -86,7 +88,7 @@ MIDDLEWARE = [
 ]
 
 ROOT_URLCONF = "okayed.urls"
-TEMPLATES = [
+TEMPLATES: list[dict[str, Any]] = [
     {
         "BACKEND": "django.template.backends.django.DjangoTemplates",
         "DIRS": [ASSETS / "templates"],
@@ -101,6 +103,13 @@ TEMPLATES = [
         },
     },
 ]
+
+OKAYED_DEMO = launch.launched
+if OKAYED_AGENTS == launch.AGENTS:
+    INSTALLED_APPS.append("okayed.demo")
+    TEMPLATES[0]["OPTIONS"]["context_processors"].append("okayed.demo.pages.shell")
+if OKAYED_DEMO:
+    SESSION_COOKIE_NAME = "okayed_demo_session"  # Cookies ignore ports, and a real server may share this host.
 
 STATIC_URL = "/static/"
 STATICFILES_DIRS = [ASSETS / "static"]
