@@ -2,6 +2,8 @@
 
 from typing import Any
 
+from django.views.decorators.csrf import csrf_exempt
+from django.views.decorators.http import require_safe
 from ninja import NinjaAPI
 from ninja.openapi.schema import OpenAPISchema
 from ninja.operation import Operation
@@ -33,6 +35,7 @@ api = Api(
     auth=BearerKey(),
     parser=StrictParser(),
     docs_url=None,
+    docs_decorator=lambda view: csrf_exempt(require_safe(view)),
 )
 api.add_router("", runs.router)
 api.add_router("", requests.router)
