@@ -2,7 +2,6 @@
 
 import math
 from collections import defaultdict
-from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import datetime
 from decimal import Decimal
@@ -21,7 +20,6 @@ from approvals.queries.gate import Digests, current_gate, policy_of
 from approvals.states import Status
 
 PAGE_SIZE = 50
-BATCH = 200
 RECENT = 1000
 _SPLIT = 2**31
 
@@ -93,7 +91,8 @@ def matching(*, actor: Actor, filters: Filters) -> QuerySet[Request]:
 
 def page_of(rows: QuerySet[Request], *, before: int | None = None, after: int | None = None) -> Page:
     """Newest first. `before` and `after` are the `older` and `newer` of a neighbouring page."""
-    shown = _with_decisions(rows).defer("quotes", "later", "facts", "arguments", "previous", "result")
+    decisions = Prefetch("decisions", Decision.objects.select_related("user").order_by("seq"))
+    shown = rows.prefetch_related(decisions).defer("quotes", "later", "facts", "arguments", "previous", "result")
     if after is not None:
         found = list(shown.filter(seq__gt=after).order_by("seq")[: PAGE_SIZE + 1])
         if len(found) > PAGE_SIZE:
@@ -102,14 +101,6 @@ def page_of(rows: QuerySet[Request], *, before: int | None = None, after: int | 
     found = list((shown.filter(seq__lt=before) if before else shown).order_by("-seq")[: PAGE_SIZE + 1])
     older = found[PAGE_SIZE - 1].seq if len(found) > PAGE_SIZE else None
     return Page(found[:PAGE_SIZE], newer=before - 1 if before else None, older=older)
-
-
-def stream(rows: QuerySet[Request]) -> Iterator[Request]:
-    """Oldest first, in short queries and constant memory."""
-    after = 0
-    while batch := list(_with_decisions(rows).filter(seq__gt=after).order_by("seq")[:BATCH]):
-        yield from batch
-        after = batch[-1].seq
 
 
 def summarise(rows: QuerySet[Request]) -> Summary:
@@ -143,10 +134,6 @@ def suggestions(*, actor: Actor) -> dict[str, list[str]]:
         "rule": sorted(rules.union(*(names for _, names in recent))),
         "decider": sorted(deciders.values_list("username", flat=True)),
     }
-
-
-def _with_decisions(rows: QuerySet[Request]) -> QuerySet[Request]:
-    return rows.prefetch_related(Prefetch("decisions", Decision.objects.select_related("user").order_by("seq")))
 
 
 def _amount(lookup: str, bound: Bound) -> Q:
