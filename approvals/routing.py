@@ -1,5 +1,7 @@
 """Addresses of the gate's WebSockets."""
 
-from typing import Any
+from django.urls import path
 
-websocket_urlpatterns: list[Any] = []
+from approvals.pages.desk.consumer import DeskConsumer
+
+websocket_urlpatterns = [path("ws/desk/", DeskConsumer.as_asgi())]

@@ -1,0 +1,44 @@
+// The keyboard: two keys a decision.
+import * as card from "./card.js";
+
+export function listen({ move }) {
+  const letters = {
+    j: () => move(1),
+    k: () => move(-1),
+    a: () => card.arm("approve"),
+    d: () => card.arm("decline"),
+    s: () => card.arm("return"),
+    e: () => card.button("amend")?.click(),
+    "/": () => document.getElementById("search").focus(),
+    "?": () => document.getElementById("keys").showModal(),
+  };
+
+  document.addEventListener("keydown", (event) => {
+    if (event.ctrlKey || event.metaKey || event.altKey || event.isComposing) return;
+    if (document.querySelector("dialog[open]")) return;
+    const typing = event.target.matches("input, textarea, select");
+    const action = inForm(event) ?? (typing ? null : letters[event.key]);
+    const ignored = event.repeat && !"jk".includes(event.key) && (action || event.key === "Enter");
+    if (action || ignored) event.preventDefault();
+    if (action && !ignored) action();
+  });
+}
+
+function inForm({ key, target }) {
+  const form = card.form();
+  if (key === "Escape") {
+    return () => {
+      card.disarm();
+      form?.querySelector("[data-cancel]")?.click();
+      card.current()?.focus();
+    };
+  }
+  if (!form?.contains(target) || !target.matches("input")) return null;
+  const { mode } = form.dataset;
+  if (key === "Enter" && !("amending" in form.dataset)) {
+    return () => (mode ? card.button(mode).click() : card.arm("decline"));
+  }
+  const quick = mode === "decline" && target.id === "reason" && !target.value && /^[1-9]$/.test(key);
+  const choice = quick && form.querySelectorAll("[data-reason]")[key - 1];
+  return choice ? () => choice.click() : null;
+}

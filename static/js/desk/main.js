@@ -1,0 +1,180 @@
+// The live desk: takes in what the server says, opens requests and sends answers.
+import * as card from "./card.js";
+import { connect } from "./connection.js";
+import { listen } from "./keys.js";
+import * as queue from "./queue.js";
+import { Refusal, ask } from "./server.js";
+import * as status from "./status.js";
+import { showTimes } from "./times.js";
+
+const LOW = 10;
+const HELD = 150;
+const CARD_MS = 30_000; // A card also tells of other requests, which change without it.
+const desk = document.getElementById("desk");
+const place = new URLSearchParams([...new URLSearchParams(location.search)].filter(([name]) => name !== "last"));
+const known = new Map(); // The latest entry of each request that the page holds.
+const answered = new Map(); // The version that this reviewer left waiting for a colleague.
+let openId = card.current()?.dataset.id;
+let answering = null;
+
+const heldIds = () => [...new Set([openId, status.lastId(), ...queue.waitingIds()].filter(Boolean))];
+const nextId = () => queue.next(openId, (id) => answered.has(id) && answered.get(id) === known.get(id)?.version);
+const setAddress = (path) => history.replaceState(null, "", place.size ? `${path}?${place}` : path);
+const complain = (error) => status.showProblem(error instanceof Refusal ? error.message : "The server cannot be reached.");
+
+function remember(entry) {
+  const old = known.get(entry.id);
+  if (old && old.seq > entry.seq && (old.version !== entry.version || !entry.card)) return old;
+  const kept = old?.version === entry.version ? old : {};
+  known.set(entry.id, { ...kept, ...entry, ...(entry.card && { cardAt: Date.now() }) });
+  return known.get(entry.id);
+}
+
+function take(received, options) {
+  const entry = remember(received);
+  queue.put(entry, options);
+  if (entry.id === status.lastId()) status.showResult(entry);
+  const outdated = entry.id === openId && entry.id !== answering && card.current()?.dataset.version !== entry.version;
+  if (outdated) draw(entry.id).catch(complain);
+}
+
+async function load(id) {
+  const entry = known.get(id);
+  if (entry?.card && Date.now() - entry.cardAt < CARD_MS) return entry;
+  const loaded = remember(await ask(`/requests/${id}/card/`));
+  return loaded.card ? loaded : load(id);
+}
+
+async function draw(id) {
+  const entry = await load(id);
+  if (id === openId) card.show(entry.card);
+}
+
+function prefetch() {
+  if (nextId()) load(nextId()).catch(() => {});
+}
+
+async function open(id) {
+  card.disarm();
+  openId = id;
+  queue.mark(id);
+  desk.dataset.view = id ? "request" : "queue";
+  setAddress(id ? `/requests/${id}/` : "/");
+  if (!id) return card.clear();
+  // The card on show is not the chosen one any more, so it takes no answer.
+  card.form()?.toggleAttribute("inert", true);
+  await draw(id).catch(complain);
+  prefetch();
+}
+
+function openIfIdle() {
+  if (openId || !nextId()) return;
+  queue.tidy();
+  open(nextId());
+}
+
+async function sync() {
+  const query = new URLSearchParams([...place, ["held", heldIds().slice(0, HELD).join()]]);
+  const state = await ask(`/desk/queue/?${query}`);
+  for (const entry of state.held) take(entry);
+  for (const entry of state.page) take(entry, { onPage: true });
+  for (const id of state.gone) {
+    known.delete(id);
+    queue.withdraw(id);
+    if (id === openId) open(undefined);
+  }
+  queue.setMore(state.more);
+  status.showSummary(state);
+  openIfIdle();
+  prefetch();
+}
+
+function receive(message) {
+  if (message.type === "summary") status.showSummary(message);
+  if (message.type !== "entries") return;
+  // Only the server knows what matches a search, or belongs on a later page.
+  const isNew = ({ id }) => place.size && !queue.holds(id) && !heldIds().includes(id);
+  for (const entry of message.entries) if (!isNew(entry)) take(entry);
+  if (message.entries.some((entry) => entry.waiting && isNew(entry))) sync().catch(() => {});
+  else topUp();
+  openIfIdle();
+}
+
+let toppingUp = null;
+function topUp() {
+  if (!queue.hasMore() || queue.waitingIds().length > LOW) return;
+  toppingUp ??= sync().catch(() => {}).finally(() => (toppingUp = null));
+}
+
+async function answer(form, submitter) {
+  const body = new URLSearchParams(new FormData(form, submitter));
+  body.set("viewed_ms", card.viewedMs());
+  answering = card.current().dataset.id;
+  form.ariaBusy = "true";
+  try {
+    const { applied, entry } = await ask(form.action, body);
+    status.showProblem("");
+    if (!applied) {
+      take({ ...entry, card: undefined, cardAt: 0 });
+      if (entry.id === openId) card.show(entry.card, { reply: true });
+      return;
+    }
+    take(entry);
+    status.showResult(known.get(entry.id));
+    if (entry.waiting) answered.set(entry.id, entry.version);
+    if (entry.id === openId) open(nextId());
+    queue.tidy();
+    topUp();
+  } catch (error) {
+    const unsure = "The server did not answer, so your decision may not have been recorded. It is safe to try again.";
+    status.showProblem(error instanceof Refusal ? error.message : unsure);
+  } finally {
+    answering = null;
+    form.ariaBusy = null;
+  }
+}
+
+desk.addEventListener("submit", (event) => {
+  const { target: form, submitter } = event;
+  if (form !== card.form()) return;
+  event.preventDefault();
+  if (answering || form.inert) return;
+  const needsReason = ["decline", "return"].includes(submitter.value) && !form.elements.reason.value.trim();
+  if (needsReason) card.arm(submitter.value);
+  else answer(form, submitter);
+});
+
+desk.addEventListener("click", (event) => {
+  const link = event.target.closest("a[href]");
+  if (!link || event.ctrlKey || event.metaKey || event.shiftKey) return;
+  const id = link.closest("[data-id]:not(.request)")?.dataset.id;
+  if (id || link.matches("[data-cancel]")) open(id ?? openId);
+  else if (link.matches("[data-next]")) open(nextId());
+  else if (link.id === "back") {
+    desk.dataset.view = "queue";
+    setAddress("/");
+  } else return;
+  event.preventDefault();
+});
+
+function tick() {
+  showTimes(desk);
+  const held = new Set(heldIds());
+  for (const [id, entry] of known) {
+    // Kept for a while, so that a slow reply cannot bring back an older state.
+    entry.idleSince = held.has(id) ? null : (entry.idleSince ?? Date.now());
+    if (entry.idleSince && Date.now() - entry.idleSince > CARD_MS) known.delete(id);
+  }
+}
+
+desk.toggleAttribute("data-scripted", true);
+queue.mark(openId);
+tick();
+setInterval(tick, 1000);
+listen({
+  move(step) {
+    const id = queue.neighbour(openId, step) ?? (step > 0 && card.form()?.querySelector("[data-next]") && nextId());
+    if (id) open(id);
+  },
+});
+connect({ sync, receive });
