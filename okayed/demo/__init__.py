@@ -1,0 +1,1 @@
+"""The demo: a small shop whose support agent refunds orders through the gate."""
