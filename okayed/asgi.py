@@ -15,7 +15,7 @@ from okayed.protocol import Message, Receive, Send, refuse_socket
 _routes: Any = URLRouter([*websocket_urlpatterns, re_path("", cast("Any", refuse_socket))])
 _with_user: Any = AuthMiddlewareStack(cast("Any", guards.signed_in_only(_routes)))
 _sockets = guards.own_origin_only(_with_user)
-_pages = guards.answer_when_cut_short(guards.limit_body(guards.public_scheme(ASGIHandler())))
+_pages = guards.answer_when_cut_short(guards.limit_body(guards.public_scheme(cast("Any", ASGIHandler()))))
 
 
 async def application(scope: Message, receive: Receive, send: Send) -> None:

@@ -2,7 +2,6 @@
 
 import os
 import sys
-from importlib import import_module
 
 COMMANDS = {
     "demo": "Try Okayed on a small refund shop, with data of its own.",
@@ -29,8 +28,6 @@ def main() -> None:
         sys.stdout.write(f"okayed {version('okayed')}\n")
     else:
         os.environ["DJANGO_SETTINGS_MODULE"] = "okayed.settings"
-        if name == "demo":
-            import_module("okayed.demo.launch").prepare_environment()
         from okayed.management.running import run
 
         run(name, arguments)

@@ -17,7 +17,7 @@ from django.db import DEFAULT_DB_ALIAS, connection, connections
 
 from approvals import hints
 from approvals.management.base import open_gate
-from okayed import working
+from okayed import celery, working
 
 logger = logging.getLogger(__name__)
 
@@ -66,7 +66,9 @@ def serve(*, host: str, port: int, on_ready: Callable[[], object]) -> None:
             idle.introspection.table_names()
         on_ready()
         connections.close_all()
-        if not settings.REDIS_URL:
+        if settings.REDIS_URL:
+            celery.warm_up()
+        else:
             stack.enter_context(working.in_this_process())
         server.run([listener])
 

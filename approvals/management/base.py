@@ -3,6 +3,7 @@
 import getpass
 import os
 from argparse import SUPPRESS
+from functools import partial
 from typing import Any
 
 from django.conf import settings
@@ -40,7 +41,7 @@ def open_gate() -> None:
     reach_database()
     if not settings.REDIS_URL:
         # Commands that start together on an empty data folder take turns.
-        with (settings.OKAYED_HOME / "migrate.lock").open("w") as turn:
+        with open(settings.OKAYED_HOME / "migrate.lock", "w", opener=partial(os.open, mode=0o600)) as turn:
             locks.lock(turn, locks.LOCK_EX)
             if _is_behind():
                 call_command("migrate", interactive=False, verbosity=0)
