@@ -98,7 +98,7 @@ def amount_in(text: str, *, of: int) -> int | None:
         return of * int(share[1]) // 100
     if mentions(r"\bhalf\b", text):
         return of // 2
-    lead = r"^|\b(?:refund|me|just|only|it|about|of|for|want|take) "
+    lead = r"^|\b(?:refund|me|just|only|it|about|of|for|want|take|get|have|like|need) "
     bare = re.search(rf"(?:{lead}){NUMBER}(?= *(?:$|[.,!?]|back|for|of|on|from|please|instead|is))", text.lower())
     return cents_of(bare) if bare else None
 
