@@ -19,6 +19,7 @@ from approvals.queries import events, records
 from approvals.queries.gate import signer
 
 EVENTS = "approvals_event"
+COPIED = "name, time, actor, tool, customer_key, body, signature, content, salt"
 OTHER_KEY = chain.Signer("11" * 32)
 
 
@@ -85,8 +86,7 @@ TAMPERING = {
     "delete": (f"DELETE FROM {EVENTS} WHERE seq = 3", "3 is missing"),
     "reorder": (f"UPDATE {EVENTS} SET seq = 0 WHERE seq = 3", "1 is missing or out of order"),
     "insert": (
-        f"INSERT INTO {EVENTS} (seq, name, time, actor, tool, customer_key, body, signature, content, salt) "
-        f"SELECT 6, name, time, actor, tool, customer_key, body, signature, content, salt FROM {EVENTS} WHERE seq = 3",
+        f"INSERT INTO {EVENTS} (seq, {COPIED}) SELECT 6, {COPIED} FROM {EVENTS} WHERE seq = 3",
         "6 is missing or out of order",
     ),
     "cut the tail": (f"DELETE FROM {EVENTS} WHERE seq > 3", "4 is missing"),
