@@ -40,18 +40,23 @@ def answer_when_cut_short(inner: Application) -> Application:
     """A stopping server cancels its long polls. Their callers are told to ask again."""
 
     async def application(scope: Message, receive: Receive, send: Send) -> None:
-        answered = False
+        answered = cut_short = False
 
         async def watched(message: Mapping[str, Any]) -> None:
             nonlocal answered
             answered = True
-            await send(message)
+            if not cut_short:
+                await send(message)
 
+        handling = asyncio.ensure_future(inner(scope, receive, watched))
         try:
-            await inner(scope, receive, watched)
+            # Django would leave its own tasks behind if cancelled. It tidies up when it sees the response end.
+            await asyncio.shield(handling)
         except asyncio.CancelledError:
+            cut_short = True
             if not answered:
                 await send_problem(send, HTTPStatus.SERVICE_UNAVAILABLE, "The server is stopping. Try again shortly.")
+            await handling
 
     return application
 

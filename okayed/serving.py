@@ -81,6 +81,8 @@ class _Server(uvicorn.Server):
     async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
         working.wind_down()
         await super().shutdown(sockets)
+        if cut_short := self.server_state.tasks:
+            await asyncio.wait(cut_short, timeout=FINISH_REQUESTS_SECONDS)
         hints.send_from(None)
 
     def handle_exit(self, sig: int, frame: FrameType | None) -> None:
