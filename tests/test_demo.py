@@ -65,7 +65,7 @@ def test_one_refund_is_approved_and_another_declined(stack, model, new_page):
     expect(chat.locator("#orders li", has_text="refunded")).to_have_count(1)
 
     history.goto(f"{stack.url}/history/")
-    expect(history.locator("tr", has_text="ORD-482913")).to_contain_text(re.compile("Succeeded|Done"))
+    expect(history.locator("tr", has_text="ORD-482913")).to_contain_text("Executed")
     expect(history.locator("tr", has_text="ORD-481764")).to_contain_text("Declined")
 
 

@@ -72,5 +72,5 @@ def view_of(run: Run | None) -> dict[str, Any]:
     }
 
 
-def _open_request(run_id: UUID) -> UUID | None:
-    return Request.objects.filter(run_id=run_id, closed_at=None).order_by("seq").values_list("id", flat=True).first()
+def _open_request(run_id: UUID) -> Request | None:
+    return Request.objects.filter(run_id=run_id, closed_at=None).order_by("seq").only("audience").first()
