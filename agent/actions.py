@@ -86,7 +86,7 @@ def stop_run(*, actor: Actor, run_id: UUID) -> Run:
     """Final. Its open requests are cancelled; a tool that is already running cannot be, and its outcome is recorded."""
     actor.require(Role.AGENT, Role.REVIEWER)
     with action() as act:
-        run = get_run(actor=actor, run_id=run_id)
+        run = _run_to_change(actor, run_id)
         if run.status != RunStatus.STOPPED:
             Run.objects.filter(id=run.id).update(
                 status=RunStatus.STOPPED, lease=F("lease") + 1, leased=False, due_at=None, updated_at=act.now
@@ -102,7 +102,7 @@ def resume_run(*, actor: Actor, run_id: UUID) -> None:
     actor.require(Role.AGENT, Role.REVIEWER, Role.ADMIN)
     with action() as act:
         if not actor.has(Role.ADMIN):
-            run = get_run(actor=actor, run_id=run_id)
+            run = _run_to_change(actor, run_id)
         elif (found := Run.objects.filter(id=run_id).first()) is None:
             raise NotFound("There is no such run.")
         else:
@@ -122,6 +122,11 @@ def wake_run(*, run_id: UUID, status: RunStatus) -> bool:
             act.changed_runs.add(run_id)
             act.after_commit.append(partial(dispatch, run_id))
         return bool(woken)
+
+
+def _run_to_change(actor: Actor, run_id: UUID) -> Run:
+    """An auditor sees every run, which must not widen what the same person may change."""
+    return get_run(actor=actor.without(Role.AUDITOR), run_id=run_id)
 
 
 def _check_message(message: str) -> None:

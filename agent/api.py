@@ -59,7 +59,7 @@ class RunOut(BaseModel):
             id=run.id,
             status=RunStatus(run.status),
             reply=run.reply or None,
-            requests=[RequestOut.of(request) for request in requests],
+            requests=[RequestOut.of(request, actor) for request in requests],
             agent=run.agent,
             customer=run.customer or None,
             error=run.error or None,

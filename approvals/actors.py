@@ -1,7 +1,8 @@
 """Who acts, with the authority that they have at that moment."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import StrEnum
+from typing import Self
 
 from approvals.errors import Forbidden
 from approvals.values import Json
@@ -35,6 +36,9 @@ class Actor:
 
     def has(self, *roles: Role) -> bool:
         return not self.roles.isdisjoint(roles)
+
+    def without(self, role: Role) -> Self:
+        return replace(self, roles=self.roles - {role})
 
     def require(self, *roles: Role) -> None:
         if not self.has(*roles):

@@ -26,11 +26,17 @@ def main() -> None:
         from importlib.metadata import version
 
         sys.stdout.write(f"okayed {version('okayed')}\n")
-    else:
+    elif not (name == "audit" and _verified_offline(arguments)):
         os.environ["DJANGO_SETTINGS_MODULE"] = "okayed.settings"
         from okayed.management.running import run
 
         run(name, arguments)
+
+
+def _verified_offline(arguments: list[str]) -> bool:
+    from approvals.audit import offline
+
+    return offline.run(arguments)
 
 
 def _help() -> str:

@@ -187,8 +187,7 @@ def test_a_wrong_public_key_verifies_nothing(exported, text, finding):
 
 def test_verifying_a_file_needs_no_settings_and_creates_no_data_folder(exported, tmp_path):
     def verify(*arguments):
-        program = "import sys; from approvals.audit.offline import run; assert run(sys.argv[1:])"
-        command = [sys.executable, "-c", program, "verify", *arguments]
+        command = [sys.executable, "manage.py", "audit", "verify", *arguments]
         env = os.environ | {"OKAYED_HOME": str(tmp_path / "home")}
         return subprocess.run(command, env=env, capture_output=True, text=True, check=False)
 

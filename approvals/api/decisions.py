@@ -59,7 +59,7 @@ def decide_request(request: KeyedRequest, request_id: UUID, body: DecisionIn) ->
         note=body.note or "",
         arguments=body.arguments,
     )
-    return RequestOut.of(decided)
+    return RequestOut.of(decided, request.auth)
 
 
 def _refuse_agent(http: HttpRequest, actor: Actor) -> NoReturn:

@@ -31,14 +31,16 @@ def list_requests(request: KeyedRequest, query: Query[RequestFilters]) -> Reques
     if query.run:
         rows = rows.filter(run_id=query.run)
     page = page_of(rows, cursor=query.cursor, limit=query.limit)
-    return RequestsOut(items=[RequestOut.of(row) for row in page.items], next=str(page.next) if page.next else None)
+    return RequestsOut(
+        items=[RequestOut.of(row, request.auth) for row in page.items], next=str(page.next) if page.next else None
+    )
 
 
 @router.get("/requests/{request_id}", response=RequestOut, openapi_extra=documented(404, 422))
 async def read_request(request: KeyedRequest, request_id: UUID, query: Query[Waiting]) -> RequestOut:
     """`wait` holds the call open while the request is `pending`."""
     return await live.read_until(
-        lambda: RequestOut.of(get_request(actor=request.auth, request_id=request_id)),
+        lambda: RequestOut.of(get_request(actor=request.auth, request_id=request_id), request.auth),
         lambda seen: seen.status != Status.PENDING,
         model=Request,
         row_id=request_id,

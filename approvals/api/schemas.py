@@ -7,6 +7,7 @@ from uuid import UUID
 from pydantic import BaseModel, Field
 
 from approvals import quorum
+from approvals.actors import Actor, Role
 from approvals.models import Request
 from approvals.states import Status
 from approvals.values import Json
@@ -40,7 +41,8 @@ class RequestOut(BaseModel):
     subject: str | None
     customer: str | None
     facts: dict[str, str] = Field(description="What the tool's own check found.")
-    why: list[str] = Field(description="Why policy asked a person, allowed the call or blocked it.")
+    # Reasons name limits, totals and holds, which other services' requests go into.
+    why: list[str] = Field(description="Why policy asked a person, allowed or blocked it. Empty for an agent's key.")
     agent: str | None
     run: UUID | None
     automatic: bool = Field(description="Policy allowed it without a person.")
@@ -54,7 +56,7 @@ class RequestOut(BaseModel):
     closed_at: datetime | None
 
     @classmethod
-    def of(cls, request: Request) -> Self:
+    def of(cls, request: Request, viewer: Actor) -> Self:
         amount = request.amount
         succeeded = request.status == Status.SUCCEEDED
         return cls(
@@ -69,7 +71,7 @@ class RequestOut(BaseModel):
             subject=request.subject or None,
             customer=request.customer or None,
             facts=request.facts,
-            why=request.why,
+            why=[] if viewer.has(Role.AGENT) else request.why,
             agent=request.agent or None,
             run=request.run_id,
             automatic=request.automatic,

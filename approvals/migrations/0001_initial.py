@@ -75,6 +75,7 @@ class Migration(migrations.Migration):
                         fields=["request_id", "seq"],
                         name="event_of_request",
                     ),
+                    models.Index(fields=["name", "time", "tool"], name="event_by_name"),
                     models.Index(condition=models.Q(("run_id__isnull", False)), fields=["run_id"], name="event_of_run"),
                     models.Index(fields=["customer_key", "time"], name="event_of_customer"),
                 ],
@@ -309,6 +310,18 @@ class Migration(migrations.Migration):
             index=models.Index(
                 condition=models.Q(("escalates_at__isnull", False)), fields=["escalates_at"], name="request_escalation"
             ),
+        ),
+        migrations.AddIndex(
+            model_name="request",
+            index=models.Index(fields=["status", "seq"], name="request_by_status"),
+        ),
+        migrations.AddIndex(
+            model_name="request",
+            index=models.Index(fields=["service", "seq"], name="request_of_service"),
+        ),
+        migrations.AddIndex(
+            model_name="request",
+            index=models.Index(fields=["tool", "created_at", "automatic"], name="request_of_tool"),
         ),
         migrations.AddIndex(
             model_name="request",

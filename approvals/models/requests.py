@@ -91,6 +91,9 @@ class Request(models.Model):
         indexes = (
             models.Index(name="request_by_deadline", fields=["status", "expires_at", "seq"]),
             models.Index(name="request_escalation", fields=["escalates_at"], condition=Q(escalates_at__isnull=False)),
+            models.Index(name="request_by_status", fields=["status", "seq"]),
+            models.Index(name="request_of_service", fields=["service", "seq"]),
+            models.Index(name="request_of_tool", fields=["tool", "created_at", "automatic"]),
             models.Index(name="request_of_run", fields=["run_id", "seq"]),
             models.Index(name="request_of_subject", fields=["subject_key", "created_at"]),
             models.Index(name="request_of_customer", fields=["customer_key", "created_at"]),
