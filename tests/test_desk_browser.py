@@ -1,6 +1,7 @@
 """The desk in Chromium, on real processes."""
 
 import itertools
+from pathlib import Path
 
 import pytest
 from playwright.sync_api import expect
@@ -18,7 +19,7 @@ class Office:
         self.orders = itertools.count(1)
         model.respond = self.respond
         stack.agents = "tests.support.shop"
-        stack.env["PYTHONPATH"] = str(stack.executable.parents[2])
+        stack.env["PYTHONPATH"] = str(Path(__file__).parents[1])
         stack.add_user("sam")
         self.api = stack.api(stack.add_key("shop", "agent"))
         stack.start()

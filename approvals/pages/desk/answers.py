@@ -57,8 +57,12 @@ def answer_request(*, actor: Actor, request: Request, data: QueryDict, locale: L
         outcome.context |= {"problem": str(refusal)}
     except Refused as refusal:
         outcome.status = refusal.status
-        outcome.context = {"typed": data, "refusal": str(refusal), "not_applied": _NOUNS[data["answer"]]}
-        outcome.context["revision_seen"] = form.cleaned_data["revision"]
+        outcome.context = {
+            "typed": data,
+            "refusal": str(refusal),
+            "not_applied": _NOUNS[form.cleaned_data["answer"]],
+            "revision_seen": form.cleaned_data["revision"],
+        }
     return outcome
 
 

@@ -9,6 +9,7 @@ from django.contrib.sessions.backends.db import SessionStore
 
 from approvals import hints
 from approvals.actors import Actor, Role
+from approvals.models import User
 from approvals.pages.desk import shared
 from approvals.queries.requests import is_in_audience
 
@@ -20,7 +21,7 @@ NOT_A_REVIEWER = 4403
 _MAY_NARROW_AUDIENCE = frozenset({"request.amended", "request.tightened", "request.reopened"})
 
 
-class DeskConsumer(AsyncJsonWebsocketConsumer):  # type: ignore[misc]
+class DeskConsumer(AsyncJsonWebsocketConsumer):
     """Sends `sync` (fetch the queue), `entries`, `summary` and `alive`. It takes no messages."""
 
     actor: Actor | None = None
@@ -98,6 +99,7 @@ class DeskConsumer(AsyncJsonWebsocketConsumer):  # type: ignore[misc]
 
     async def _reviewer(self) -> Actor | None:
         """From a fresh copy of the session, so that signing out counts."""
-        user = await get_user({"session": SessionStore(self.scope["session"].session_key)})
-        actor: Actor | None = user.as_actor() if user.is_authenticated else None
+        scope: Any = {"session": SessionStore(self.scope["session"].session_key)}
+        user = await get_user(scope)
+        actor = user.as_actor() if isinstance(user, User) else None
         return actor if actor and actor.has(Role.REVIEWER) else None

@@ -26,8 +26,14 @@ function remember(entry) {
   const old = known.get(entry.id);
   if (old && old.seq > entry.seq && (old.version !== entry.version || !entry.card)) return old;
   const kept = old?.version === entry.version ? old : {};
+  if (old && kept !== old) forgetCardsNaming(entry.id);
   known.set(entry.id, { ...kept, ...entry, ...(entry.card && { cardAt: Date.now() }) });
   return known.get(entry.id);
+}
+
+// A card warns of other requests on its subject, so a change to one of those outdates it.
+function forgetCardsNaming(id) {
+  for (const other of known.values()) if (other.card?.includes(id)) other.cardAt = 0;
 }
 
 function take(received, options) {
@@ -67,10 +73,10 @@ async function open(id) {
   prefetch();
 }
 
-function openIfIdle() {
-  if (openId || !nextId()) return;
-  queue.tidy();
+function openIfIdle(idle = false) {
+  if ((openId && !idle) || !nextId()) return;
   open(nextId());
+  queue.tidy();
 }
 
 async function sync() {
@@ -94,10 +100,11 @@ function receive(message) {
   if (message.type !== "entries") return;
   // Only the server knows what matches a search, or belongs on a later page.
   const isNew = ({ id }) => place.size && !queue.holds(id) && !heldIds().includes(id);
+  const nothingToDo = !queue.waitingIds().length && !card.hasWords();
   for (const entry of message.entries) if (!isNew(entry)) take(entry);
   if (message.entries.some((entry) => entry.waiting && isNew(entry))) sync().catch(() => {});
   else topUp();
-  openIfIdle();
+  openIfIdle(nothingToDo);
 }
 
 let toppingUp = null;

@@ -18,6 +18,7 @@ export async function ask(path, body) {
     throw new Refusal("You are signed out.");
   }
   if (response.ok) return response.json();
+  if (response.status === 403 && !body) location.reload(); // No longer a reviewer.
   const isText = response.headers.get("Content-Type")?.startsWith("text/plain");
   if (response.status < 500 && isText) throw new Refusal(await response.text());
   throw new Error(`The server answered with error ${response.status}.`);
