@@ -9,6 +9,7 @@ from okayed.demo import launch
 from okayed.demo.standin import rules
 from tests.support.browser import PHONE, assert_accessible, assert_fits, sign_in
 from tests.support.model_server import reply
+from tests.support.services import wait_until
 
 expect.set_options(timeout=20_000)
 
@@ -113,6 +114,11 @@ def test_the_demo_keeps_to_itself_and_can_be_started_again(embedded_stack, model
     assert [path.name for path in stack.home.iterdir()] == ["demo"]
 
     assert "already running" in stack.run("demo", "--port", stack.port, check=False).stderr
+    assert waiting(stack) == first
+
+    stack.kill_all()
+    stack.spawn("demo", "--keep", "--port", stack.port)
+    wait_until(lambda: stack.logs().count("The Okayed demo is at") == 2, what="the demo to carry on", timeout=60)
     assert waiting(stack) == first
 
     stack.kill_all()

@@ -153,6 +153,6 @@ def _facts(order: Order) -> dict[str, str]:
     """Dates, never "6 days ago": a fact that changes after approval sends the request back to a person."""
     return {
         "Item": order.item,
-        "Order": f"{order.get_status_display()}, placed {order.placed_on:%d %b %Y}",
+        "Order": f"{order.status.capitalize()}, placed {order.placed_on:%d %b %Y}",
         "Account": f"{order.customer.name}, since {order.customer.joined_on:%B %Y}",
     }
