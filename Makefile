@@ -4,7 +4,7 @@ UV := $(or $(shell command -v uv),.tools/bin/uv)
 BIN := .venv/bin
 PORT ?= 8000
 
-.PHONY: demo test lint install
+.PHONY: demo test lint screenshot install
 
 demo: install
 	$(BIN)/okayed demo --port $(PORT)
@@ -17,8 +17,11 @@ lint: install
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/lint-imports
-	export OKAYED_HOME="$$(mktemp -d)" DATABASE_URL= REDIS_URL= OKAYED_AGENTS= && trap 'rm -r "$$OKAYED_HOME"' EXIT && \
+	export OKAYED_HOME="$$(mktemp -d)" DATABASE_URL= REDIS_URL= OKAYED_AGENTS=okayed.demo.agents && trap 'rm -r "$$OKAYED_HOME"' EXIT && \
 		$(BIN)/mypy && $(BIN)/okayed makemigrations --check --dry-run
+
+screenshot: install
+	$(BIN)/python -m docs.screenshot
 
 install: $(UV)
 	$(UV) sync --locked
