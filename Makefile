@@ -16,7 +16,7 @@ test: install
 lint: install
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
-	$(BIN)/lint-imports
+	$(BIN)/lint-imports --no-logo
 	export OKAYED_HOME="$$(mktemp -d)" DATABASE_URL= REDIS_URL= OKAYED_AGENTS=okayed.demo.agents && trap 'rm -r "$$OKAYED_HOME"' EXIT && \
 		$(BIN)/mypy && $(BIN)/okayed makemigrations --check --dry-run
 

@@ -20,7 +20,7 @@ urlpatterns = [
 ]
 
 
-class Adapter(DefaultAccountAdapter):  # type: ignore[misc]
+class Adapter(DefaultAccountAdapter):
     error_messages = DefaultAccountAdapter.error_messages | {
         "username_password_mismatch": "That username and password do not match.",
         "too_many_login_attempts": "Too many failed attempts. Wait five minutes, then try again.",

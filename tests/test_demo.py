@@ -11,8 +11,6 @@ from tests.support.browser import PHONE, assert_accessible, assert_fits, sign_in
 from tests.support.model_server import reply
 from tests.support.services import wait_until
 
-expect.set_options(timeout=20_000)
-
 
 def write(chat, message):
     chat.get_by_label("Your message").fill(message)

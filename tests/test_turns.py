@@ -148,7 +148,8 @@ def test_whatever_a_read_does_the_model_gets_words(gate, model, deploy, handler,
     async def async_probe() -> object:
         return await asyncio.to_thread(handler)
 
-    deploy(tool(name="probe", read_only=True, timeout=0.2)(async_probe if is_async else probe))
+    timeout = 0.2 if "did not finish" in expected else 30
+    deploy(tool(name="probe", read_only=True, timeout=timeout)(async_probe if is_async else probe))
     gate.start(call("probe"), say("Done."))
 
     [result] = model.results()

@@ -317,6 +317,10 @@ class Migration(migrations.Migration):
         ),
         migrations.AddIndex(
             model_name="request",
+            index=models.Index(fields=["status", "created_at"], name="request_by_age"),
+        ),
+        migrations.AddIndex(
+            model_name="request",
             index=models.Index(fields=["service", "seq"], name="request_of_service"),
         ),
         migrations.AddIndex(

@@ -92,6 +92,7 @@ class Request(models.Model):
             models.Index(name="request_by_deadline", fields=["status", "expires_at", "seq"]),
             models.Index(name="request_escalation", fields=["escalates_at"], condition=Q(escalates_at__isnull=False)),
             models.Index(name="request_by_status", fields=["status", "seq"]),
+            models.Index(name="request_by_age", fields=["status", "created_at"]),
             models.Index(name="request_of_service", fields=["service", "seq"]),
             models.Index(name="request_of_tool", fields=["tool", "created_at", "automatic"]),
             models.Index(name="request_of_run", fields=["run_id", "seq"]),

@@ -51,8 +51,9 @@ def _running(loop):
 
 @pytest.fixture(scope="session")
 def _chromium():
-    from playwright.sync_api import sync_playwright
+    from playwright.sync_api import expect, sync_playwright
 
+    expect.set_options(timeout=20_000)
     executable = program("chromium")
     with _running(None):
         playwright = sync_playwright().start()
