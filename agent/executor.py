@@ -6,7 +6,7 @@ import json
 import logging
 import threading
 import time
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Iterator
 from concurrent.futures import Future, wait
 from dataclasses import dataclass
 from typing import Any
@@ -75,6 +75,8 @@ class Job:
             if inspect.isawaitable(value):
                 # One loop for all async tools: their clients stay bound to the loop that first used them.
                 value = asyncio.run_coroutine_threadsafe(_awaited(value), background_loop("tools")).result()
+            if isinstance(value, Iterator):  # A generator has done none of its work yet.
+                value = list(value)
         except ToolError as error:
             return Refusal(cut(str(error).strip(), limits.RESULT_CHARS) or "The tool refused this call.")
         except BaseException as error:

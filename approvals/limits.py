@@ -24,5 +24,7 @@ RUNNING_TOTAL = timedelta(hours=24)
 
 RECHECKS = 3
 """How often changed facts may send one request back to a person."""
+RETRY_WITHIN = timedelta(hours=12)
+"""Payment providers forget an idempotency key after about a day, and a call with it would then pay again."""
 ATTEMPTS = 4
 """How often an idempotent tool is called before its outcome is unknown."""

@@ -1,6 +1,7 @@
 """Whose approvals a request needs, and whether it has them."""
 
 from collections.abc import Collection, Iterable, Sequence
+from datetime import timedelta
 from typing import TypedDict
 
 
@@ -51,6 +52,21 @@ def tighten(current: Sequence[Requirement], fresh: Sequence[Requirement]) -> lis
         return list(current or fresh)
     # Any named rule needs at least one reviewer, so it takes the place of the default.
     return [old for old in current if old["rule"]] + added
+
+
+def beyond(current: Sequence[Requirement], fresh: Sequence[Requirement]) -> list[Requirement]:
+    """What a request was asked under an earlier policy that would not be asked today."""
+    return [old for old in current if old["rule"] and not any(_covers(new, old) for new in fresh)]
+
+
+def escalate(requirements: Iterable[Requirement], *, waited: timedelta) -> list[Requirement]:
+    def widened(requirement: Requirement) -> Requirement:
+        minutes, group = requirement["escalate_minutes"], requirement["escalate_to"]
+        if not minutes or not group or timedelta(minutes=minutes) > waited:
+            return requirement
+        return requirement | {"groups": [*requirement["groups"], group], "escalate_to": None, "escalate_minutes": None}
+
+    return [widened(requirement) for requirement in requirements]
 
 
 def _covers(old: Requirement, new: Requirement) -> bool:

@@ -264,3 +264,44 @@ def test_a_tool_blocked_after_approval_does_not_execute(gate, model, shop):
 
     assert (Request.objects.get().status, shop.paid) == ("blocked", [])
     assert "Do not retry" in model.results()[0]["content"]
+
+
+def test_an_amendment_does_not_shake_off_a_rule_that_has_since_been_removed(gate, shop, finance):
+    request = gate.ask(60000)
+    gate.policy(refund_order={})
+
+    gate.decide(request, by="fay", arguments={"amount_cents": 60001})
+    assert (request.status, request.rules, shop.paid) == ("pending", ["Large"], [])
+
+
+def test_an_amendment_below_a_threshold_needs_only_what_the_smaller_amount_needs(gate, shop, finance):
+    gate.decide(gate.ask(60000), by="fay", arguments={"amount_cents": 100})
+
+    assert shop.paid == [("refund_order", "ORD-1", 100)]
+
+
+def test_escalation_never_completes_an_approval_by_itself(gate, shop, clock):
+    escalating = {"name": "Finance", "then": "review", "group": "finance"}
+    escalating["escalate"] = {"after_minutes": 60, "group": "managers"}
+    gate.policy(refund_order={"rules": [{"name": "Anyone", "then": "review"}, escalating]})
+    gate.user("max", groups=["managers"])
+    request = gate.decide(gate.ask(), by="max")
+
+    clock.advance(hours=1)
+    gate.work()
+    request.refresh_from_db()
+    assert (request.status, shop.paid) == ("pending", [])
+
+    gate.decide(request, by="max")
+    assert len(shop.paid) == 1
+
+
+def test_a_request_that_is_asked_again_keeps_its_rules_deadline(gate, shop, clock):
+    gate.policy(refund_order={"rules": [{"name": "Quick", "then": "review", "expires_minutes": 10}]})
+    request = gate.ask()
+    shop.facts = {}
+    gate.decide(request)
+
+    clock.advance(minutes=10)
+    gate.work()
+    assert Request.objects.get().status == "expired"

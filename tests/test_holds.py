@@ -131,3 +131,34 @@ def test_lifting_a_hold_is_logged_and_lets_policy_apply_again(gate, shop):
     assert (len(shop.paid), gate.events(actor="kim")) == (1, ["hold.lifted"])
     with pytest.raises(Conflict):
         lift_hold(actor=gate.user("kim").as_actor(), request_id=request.id, reason="Again")
+
+
+def test_the_card_gives_the_hold_as_a_reason_even_when_a_person_was_needed_anyway(gate):
+    gate.decide(gate.ask(50000), "decline")
+
+    assert "for this customer was declined" in gate.ask(50000, "ORD-2").why[-1]
+
+
+def test_a_decline_voids_partial_approvals_on_its_subject_and_warns_the_rest(gate):
+    gate.policy(refund_order={"rules": [{"name": "Two", "then": "review", "approvals": 2}]})
+    partly, untouched, declined = gate.ask(), gate.ask(), gate.ask()
+    gate.decide(partly)
+    gate.decide(declined, "decline", by="kim")
+
+    partly.refresh_from_db()
+    untouched.refresh_from_db()
+    assert (partly.revision, partly.approvers) == (2, [])
+    assert "declined since" in untouched.why[-1]
+
+
+def test_a_call_that_was_amended_and_then_declined_cannot_be_repeated_as_first_proposed(gate, model, deploy):
+    @tool(editable=["cents"])
+    def tip(cents: int) -> None: ...
+
+    deploy(tip)
+    gate.policy(tip={"rules": [{"name": "Two", "then": "review", "approvals": 2}]})
+    gate.start(call("tip", cents=500), call("tip", cents=500), say("Sorry."))
+    request = gate.decide(Request.objects.get(), arguments={"cents": 400})
+    gate.decide(request, "decline", by="kim")
+
+    assert Request.objects.latest("seq").status == "blocked"

@@ -12,7 +12,7 @@ from agent.models import Entry, Run
 from approvals.actions.outcomes import resolve_unknown
 from approvals.errors import Conflict
 from approvals.models import Request
-from okayed import ToolError
+from okayed import ToolError, tool
 from tests.support.gate import SERVICE
 from tests.support.model_server import call, fail, raw, say, slow
 from tests.support.services import wait_until
@@ -296,3 +296,35 @@ def test_a_missing_api_key_is_named(gate, monkeypatch):
     monkeypatch.delenv("ANTHROPIC_API_KEY")
 
     assert "ANTHROPIC_API_KEY" in gate.start().error
+
+
+def test_a_late_success_outranks_a_person_who_said_it_did_not_happen(gate, model, shop):
+    gate.policy(refund_order={"rules": [{"name": "Large", "then": "review", "over": "500.00 USD", "approvals": 2}]})
+    release = threading.Event()
+    shop.before_paying = release.wait
+    request = gate.decide(gate.ask(40000))
+    resolve_unknown(actor=gate.user().as_actor(), request_id=request.id, happened=False)
+
+    release.set()
+    wait_until(lambda: Request.objects.get().late_outcome)
+    gate.work()
+
+    assert (model.results()[0]["content"], "is_error" in model.results()[0]) == ('{"refunded":40000}', False)
+    assert gate.ask(40000).rules == ["Large"]
+
+
+def test_an_idempotent_tool_is_not_called_again_once_its_key_may_be_forgotten(gate, shop, clock):
+    shop.after_paying = raises(ConnectionResetError())
+    gate.decide(gate.ask(tool="issue_credit"))
+    clock.advance(hours=12)
+
+    assert (retry_until_done(gate).status, len(shop.keys)) == ("unknown", 1)
+
+
+def test_a_write_that_returns_a_generator_has_not_succeeded_until_it_is_consumed(gate, deploy):
+    @tool
+    def pay(order_id: str, amount_cents: int) -> object:
+        return (1 / 0 for _ in range(1))
+
+    deploy(pay)
+    assert gate.decide(gate.ask(tool="pay")).status == "unknown"

@@ -43,7 +43,7 @@ def first_open_request(lease: Lease) -> Request | None:
     first = next((request for request in requests if request.is_open), None)
     if first is None:
         for request in requests:
-            answer(waiting[str(request.id)], request.reply, is_error=request.status != Status.SUCCEEDED)
+            answer(waiting[str(request.id)], request.reply, is_error=not request.took_effect)
         close_turn(lease)
     elif first.status in NEEDS_A_PERSON:
         lease.release(RunStatus.WAITING)

@@ -38,7 +38,7 @@ def apply_amendment(act: Action, request: Request, call: Call, *, actor: Actor, 
         proposed=request.arguments if request.proposed is None else request.proposed,
         previous={"arguments": request.arguments, "facts": request.facts},
         reason=reason,
-        **fields | judging.asking(act, request, verdict),
+        **fields | judging.asking(act, request, verdict, keeping=judging.earlier_requirements(act, request)),
     )
     set_hold(act, request, HoldKind.AMENDED)
 

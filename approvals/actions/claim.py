@@ -43,6 +43,7 @@ def claim(
             actor=actor,
             data={"policy_version": act.gate.policy_version},
             status=Status.EXECUTING,
+            claimed_at=act.now,
             attempts=1,
             expires_at=report_within and act.now + report_within,
         )

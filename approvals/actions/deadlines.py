@@ -1,16 +1,15 @@
 """What happens to a request when its time comes. No deadline ever approves."""
 
-from datetime import timedelta
 from uuid import UUID
 
 from django.utils import timezone
 
-from approvals import replies
+from approvals import quorum, replies
 from approvals.actions import changes, judging
 from approvals.actions.transaction import Action, action
 from approvals.errors import Overtaken
 from approvals.models import Request
-from approvals.quorum import Requirement
+from approvals.quorum import Approver
 from approvals.states import Status
 
 
@@ -48,11 +47,15 @@ def _lapse(act: Action, request: Request) -> bool:
 
 
 def _escalate(act: Action, request: Request) -> None:
-    def widened(requirement: Requirement) -> Requirement:
-        minutes, group = requirement["escalate_minutes"], requirement["escalate_to"]
-        if not minutes or not group or request.created_at + timedelta(minutes=minutes) > act.now:
-            return requirement
-        return requirement | {"groups": [*requirement["groups"], group], "escalate_to": None, "escalate_minutes": None}
+    requirements = quorum.escalate(request.requirements, waited=act.now - request.created_at)
+    fields = judging.requiring(requirements, since=request.created_at)
+    if not quorum.unmet(requirements, request.approvers):
+        # Time alone must not complete an approval, so whoever has only now come to qualify is asked again.
+        def gains(approver: Approver) -> bool:
+            pairs = zip(request.requirements, requirements, strict=True)
+            groups = approver["groups"]
+            return any(quorum.qualifies(groups, new) and not quorum.qualifies(groups, old) for old, new in pairs)
 
-    requirements = [widened(requirement) for requirement in request.requirements]
-    changes.change(act, request, "request.escalated", **judging.requiring(requirements, since=request.created_at))
+        kept = [approver for approver in request.approvers if not gains(approver)]
+        fields |= {"approvers": kept, "revision": request.revision + 1}
+    changes.change(act, request, "request.escalated", **fields)

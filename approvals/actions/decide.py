@@ -16,8 +16,10 @@ from approvals.errors import Conflict, Forbidden, Invalid, Overtaken
 from approvals.models import Answer, Decision, HoldKind, Request, User
 from approvals.queries.requests import why_not_answer, why_not_approve, why_not_vouch
 from approvals.quorum import Approver
-from approvals.states import Status
+from approvals.states import UNCLAIMED, Status
 from approvals.values import Json, check_text
+
+_DECLINED = "Another request on this subject has been declined since this one was made."
 
 
 @dataclass(frozen=True)
@@ -154,12 +156,17 @@ def _turn_down(act: Action, request: Request, actor: Actor, user: User, attempt:
 
 
 def _recall_approvals(act: Action, declined: Request, actor: Actor) -> None:
+    """Approvals on the same subject that are not yet used were given without knowing of this decline."""
     if not declined.subject_key:
         return
-    for request in Request.objects.filter(subject_key=declined.subject_key, status=Status.APPROVED).order_by("seq"):
-        if not request.tool_spec.read_only:
-            why = "Another request on this subject was declined after this one was approved."
-            changes.change(act, request, "request.reopened", actor=actor, **judging.reopening(act, request, why))
+    others = Request.objects.filter(subject_key=declined.subject_key, status__in=UNCLAIMED).exclude(id=declined.id)
+    for request in others.order_by("seq"):
+        if request.tool_spec.read_only:
+            continue
+        if request.status == Status.APPROVED or request.approvers:
+            changes.change(act, request, "request.reopened", actor=actor, **judging.reopening(act, request, _DECLINED))
+        elif _DECLINED not in request.why:
+            changes.change(act, request, "request.cautioned", actor=actor, why=[*request.why, _DECLINED])
 
 
 def _write_decision(

@@ -1,5 +1,6 @@
 """Set and lift the holds that make a decline stick."""
 
+from dataclasses import replace
 from uuid import UUID
 
 from approvals import limits
@@ -14,17 +15,22 @@ from approvals.values import check_text
 
 
 def set_hold(act: Action, request: Request, kind: HoldKind) -> None:
+    """On the call as it stands and, if a reviewer changed it, as the model proposed it."""
     # Sending back invites another try, so it reaches no further than its own conversation.
     wide = kind != HoldKind.RETURNED
-    Hold.objects.create(
-        request=request,
-        kind=kind,
-        conversation_key=request.conversation_key,
-        subject_key=request.subject_key if wide else "",
-        customer_key=request.customer_key if wide else "",
-        target_key=request.target_key,
-        created_at=act.now,
-    )
+    calls = [request.call]
+    if request.proposed is not None:
+        calls.append(replace(request.call, arguments=request.proposed))
+    for target_key, subject in {act.digests.target(call): call.subject for call in calls}.items():
+        Hold.objects.create(
+            request=request,
+            kind=kind,
+            conversation_key=request.conversation_key,
+            subject_key=act.digests.subject(subject) if wide else "",
+            customer_key=request.customer_key if wide else "",
+            target_key=target_key,
+            created_at=act.now,
+        )
 
 
 def lift_hold(*, actor: Actor, request_id: UUID, reason: str) -> None:

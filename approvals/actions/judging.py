@@ -16,7 +16,7 @@ from approvals.queries.holds import holds_on
 from approvals.queries.ledger import RequestLedger
 from approvals.quorum import Approver, Requirement
 from approvals.states import Status
-from approvals.values import Json, canonical
+from approvals.values import Json
 
 REPEAT = Verdict("block", ["The same call was already declined in this conversation."])
 REVIEW_EVERYTHING = "An admin has switched on “review everything”."
@@ -30,15 +30,14 @@ _HELD = {
 
 def call_fields(act: Action, call: Call) -> Json:
     """The columns that follow from a call's arguments."""
-    subject_key = act.digests.subject(call.subject)
     return {
         "arguments": call.arguments,
         "arguments_seq": act.next_seq,
         "facts": call.facts,
         "facts_at": act.now,
         "subject": call.subject,
-        "subject_key": subject_key,
-        "target_key": act.digests.of("target", f"{call.spec.name}\n{subject_key or canonical(call.arguments)}"),
+        "subject_key": act.digests.subject(call.subject),
+        "target_key": act.digests.target(call),
         "amount_minor": call.amount.minor if call.amount else None,
         "currency": call.amount.currency if call.amount else "",
     }
@@ -60,6 +59,11 @@ def judge_proposal(act: Action, request: Request) -> Verdict:
     return _evaluate(act, request, holds)
 
 
+def earlier_requirements(act: Action, request: Request) -> list[Requirement]:
+    """What only an earlier, stricter policy asks of the request. An amendment does not shake it off."""
+    return quorum.beyond(request.requirements, _evaluate(act, request, []).requirements)
+
+
 def judge_again(act: Action, request: Request) -> Verdict:
     """For an open request. Blocks it, and raises, if policy no longer permits it."""
     # Holds only stop a call from being automatic, so they cannot change what a person was asked.
@@ -79,12 +83,19 @@ def grounds(act: Action, verdict: Verdict) -> Json:
     return {"policy_version": act.gate.policy_version, "rules": verdict.rules, "why": verdict.why}
 
 
-def asking(act: Action, request: Request, verdict: Verdict) -> Json:
+def asking(act: Action, request: Request, verdict: Verdict, *, keeping: Sequence[Requirement] = ()) -> Json:
     """The fields of a request that waits for people afresh, whatever the verdict."""
-    requirements = verdict.requirements or [quorum.any_reviewer()]
-    why = {} if verdict.outcome == "review" else {"rules": [], "why": ["This request already needed a person."]}
-    waiting = {"status": Status.PENDING, "automatic": False, "approvers": [], "expires_at": act.now + verdict.wait}
-    return grounds(act, verdict) | why | waiting | requiring(requirements, since=request.created_at)
+    requirements = quorum.tighten(keeping, verdict.requirements) or [quorum.any_reviewer()]
+    why = verdict.why if verdict.outcome == "review" else ["This request already needed a person."]
+    return requiring(quorum.escalate(requirements, waited=act.now - request.created_at), since=request.created_at) | {
+        "status": Status.PENDING,
+        "policy_version": act.gate.policy_version,
+        "why": [*why, *(f"“{kept['rule']}” applied when this was asked, and still does." for kept in keeping)],
+        "automatic": False,
+        "approvers": [],
+        "wait_minutes": verdict.wait // timedelta(minutes=1),
+        "expires_at": act.now + verdict.wait,
+    }
 
 
 def tightening(act: Action, request: Request, verdict: Verdict) -> Json:
@@ -94,13 +105,12 @@ def tightening(act: Action, request: Request, verdict: Verdict) -> Json:
         return {}
     return requiring(requirements, since=request.created_at) | {
         "policy_version": act.gate.policy_version,
-        "rules": [name for name in dict.fromkeys(requirement["rule"] for requirement in requirements) if name],
         "why": list(dict.fromkeys([*(request.why if request.rules else []), *verdict.why])),
     }
 
 
 def reopening(act: Action, request: Request, why: str) -> Json:
-    """The fields of an approved request that goes back to people, as a new revision that needs no less than before."""
+    """The fields of a request that goes back to people, as a new revision that needs no less than before."""
     requirements = request.requirements or [quorum.any_reviewer()]
     return requiring(requirements, since=request.created_at) | {
         "status": Status.PENDING,
@@ -110,8 +120,7 @@ def reopening(act: Action, request: Request, why: str) -> Json:
         "approvers": [],
         "decided_at": None,
         "decided_by": "",
-        "expires_at": act.now + limits.WAIT,
-        "rules": [] if request.automatic else request.rules,
+        "expires_at": act.now + (timedelta(minutes=request.wait_minutes) or limits.WAIT),
         "why": list(dict.fromkeys([why, *([] if request.automatic else request.why)])),
     }
 
@@ -120,6 +129,7 @@ def requiring(requirements: Sequence[Requirement], *, since: datetime) -> Json:
     delays = [minutes for requirement in requirements if (minutes := requirement["escalate_minutes"])]
     return {
         "requirements": requirements,
+        "rules": [name for name in dict.fromkeys(requirement["rule"] for requirement in requirements) if name],
         "audience": quorum.audience(requirements),
         "escalates_at": since + timedelta(minutes=min(delays)) if delays else None,
     }

@@ -25,17 +25,15 @@ def report(*, actor: Actor, request_id: UUID, ok: bool, result: str) -> Request:
         if request.status not in (Status.EXECUTING, Status.UNKNOWN) and not overruled:
             raise Conflict(f"This request is {request.status}, so it takes no outcome.")
 
+        fields: Json = {"result": result} if ok else {"message": result}
+        if request.status != Status.EXECUTING:
+            fields["late_outcome"] = status
         if not ok and request.attempts > 1 and not request.tool_spec.read_only:
             cause = "One attempt was refused, which says nothing of the other attempts."
             _unknown(act, request, actor, cause, {"result": result})
         elif request.resolved_by:
-            changes.change(
-                act, request, "request.late_outcome", actor=actor, content={"result": result}, late_outcome=status
-            )
+            changes.change(act, request, "request.late_outcome", actor=actor, **fields)
         else:
-            fields: Json = {"result": result} if ok else {"message": result}
-            if request.status == Status.UNKNOWN:
-                fields["late_outcome"] = status
             changes.change(act, request, f"request.{status}", actor=actor, status=status, **fields)
         return request
 

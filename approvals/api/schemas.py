@@ -58,7 +58,7 @@ class RequestOut(BaseModel):
     @classmethod
     def of(cls, request: Request, viewer: Actor) -> Self:
         amount = request.amount
-        succeeded = request.status == Status.SUCCEEDED
+        succeeded = request.took_effect
         return cls(
             id=request.id,
             status=Status(request.status),

@@ -177,6 +177,10 @@ class Migration(migrations.Migration):
                     ),
                 ),
                 ("approvers", approvals.models.fields.JSONText(default=list)),
+                (
+                    "wait_minutes",
+                    models.PositiveIntegerField(default=0, help_text="How long a revision waits for a person."),
+                ),
                 ("expires_at", models.DateTimeField(help_text="Of the wait, the approval or the claim.", null=True)),
                 ("escalates_at", models.DateTimeField(null=True)),
                 ("decided_at", models.DateTimeField(null=True)),
@@ -188,6 +192,7 @@ class Migration(migrations.Migration):
                 ),
                 ("result", models.TextField(default="")),
                 ("rechecks", models.PositiveSmallIntegerField(default=0)),
+                ("claimed_at", models.DateTimeField(null=True)),
                 ("attempts", models.PositiveSmallIntegerField(default=0)),
                 (
                     "resolved_by",

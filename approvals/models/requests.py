@@ -5,6 +5,7 @@ from enum import StrEnum
 
 from django.db import models
 from django.db.models import Q
+from django.utils import timezone
 from django.utils.text import camel_case_to_spaces, capfirst
 
 from approvals import limits, replies, states
@@ -72,6 +73,7 @@ class Request(models.Model):
     requirements = JSONText(default=list)
     audience = Tags(default=list, help_text="The groups that may decide; empty means any reviewer.")
     approvers = JSONText(default=list)
+    wait_minutes = models.PositiveIntegerField(default=0, help_text="How long a revision waits for a person.")
     expires_at = models.DateTimeField(null=True, help_text="Of the wait, the approval or the claim.")
     escalates_at = models.DateTimeField(null=True)
 
@@ -82,6 +84,7 @@ class Request(models.Model):
     message = models.TextField(default="", help_text="What the model is told when the call does not run.")
     result = models.TextField(default="")
     rechecks = models.PositiveSmallIntegerField(default=0)
+    claimed_at = models.DateTimeField(null=True)
     attempts = models.PositiveSmallIntegerField(default=0)
     resolved_by = models.CharField(max_length=150, default="", help_text="Who recorded an unknown outcome.")
     late_outcome = models.CharField(max_length=16, default="", help_text="The true outcome, if it came late.")
@@ -118,12 +121,18 @@ class Request(models.Model):
     @property
     def can_be_retried(self) -> bool:
         spec = self.tool_spec
-        return (spec.idempotent or spec.read_only) and self.attempts < limits.ATTEMPTS
+        recent = self.claimed_at is not None and timezone.now() - self.claimed_at < limits.RETRY_WITHIN
+        return (spec.idempotent or spec.read_only) and self.attempts < limits.ATTEMPTS and recent
+
+    @property
+    def took_effect(self) -> bool:
+        """The tool's own word, however late, outranks what a person recorded."""
+        return (self.late_outcome or self.status) == Status.SUCCEEDED
 
     @property
     def reply(self) -> str:
         """What the model is told once the request has ended: always the real result or the real error."""
-        outcome = self.result if self.status == Status.SUCCEEDED else self.message
+        outcome = self.result if self.took_effect else self.message
         if self.proposed is None or self.status not in (Status.SUCCEEDED, Status.FAILED):
             return outcome
         return f"{replies.amendment(self.proposed, self.arguments, self.reason)}\n\n{outcome}"

@@ -41,12 +41,14 @@ def evaluate(tool: ToolPolicy, call: Call, ledger: Ledger, cautions: Sequence[st
     matches = [(rule, _matches(rule, call, ledger)) for rule in rules]
     for outcome in ("block", "review"):
         if strict := [(rule, match) for rule, match in matches if rule.then == outcome and match is not False]:
-            return _strict_verdict(strict, call, ledger)
+            return _strict_verdict(strict, call, ledger, cautions)
 
     allowing = [rule for rule, match in matches if match]
     if not allowing and tool.default == "review":
         why = "No rule allows this call, so it needs approval." if rules else "This tool needs approval."
-        return Verdict("review", [why, *_total_note(rules, call, ledger)], requirements=[quorum.any_reviewer()])
+        return Verdict(
+            "review", [why, *_total_note(rules, call, ledger), *cautions], requirements=[quorum.any_reviewer()]
+        )
 
     doubts = [*cautions, *_gaps(call), *filter(None, (_over_cap(rule, call, ledger) for rule in allowing))]
     if not allowing:
@@ -81,7 +83,9 @@ def _in_range(rule: Rule, call: Call, ledger: Ledger) -> bool | None:
     return (rule.over is None or total > rule.over.minor) and (rule.up_to is None or total <= rule.up_to.minor)
 
 
-def _strict_verdict(matches: Sequence[tuple[Rule, bool | None]], call: Call, ledger: Ledger) -> Verdict:
+def _strict_verdict(
+    matches: Sequence[tuple[Rule, bool | None]], call: Call, ledger: Ledger, cautions: Sequence[str]
+) -> Verdict:
     rules = [rule for rule, _ in matches]
     why = [_in_words(rule) for rule in rules]
     why += [_unchecked(rule) for rule, match in matches if match is None]
@@ -90,7 +94,7 @@ def _strict_verdict(matches: Sequence[tuple[Rule, bool | None]], call: Call, led
     if rules[0].then == "block":
         return Verdict("block", why, names)
     waits = [timedelta(minutes=rule.expires_minutes) if rule.expires_minutes else limits.WAIT for rule in rules]
-    return Verdict("review", why, names, [_requirement(rule) for rule in rules], min(waits))
+    return Verdict("review", [*why, *cautions], names, [_requirement(rule) for rule in rules], min(waits))
 
 
 def _requirement(rule: Rule) -> Requirement:

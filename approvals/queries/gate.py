@@ -7,8 +7,10 @@ from typing import Any
 from django.conf import settings
 
 from approvals.audit import chain
+from approvals.calls import Call
 from approvals.models import Gate, PolicyVersion
 from approvals.policy.document import Policy
+from approvals.values import canonical
 
 
 def current_gate(*, lock: bool = False) -> Gate:
@@ -45,3 +47,7 @@ class Digests:
 
     def subject(self, subject: str) -> str:
         return self.of("subject", subject.strip().casefold())
+
+    def target(self, call: Call) -> str:
+        """What makes two calls the same call: the tool with its subject, or else with its arguments."""
+        return self.of("target", f"{call.spec.name}\n{self.subject(call.subject) or canonical(call.arguments)}")

@@ -4,7 +4,7 @@ from datetime import datetime, timedelta
 from functools import cached_property
 from uuid import UUID
 
-from django.db.models import QuerySet, Sum
+from django.db.models import Q, QuerySet, Sum
 
 from approvals import limits, states
 from approvals.models import Event, Request
@@ -46,8 +46,8 @@ class RequestLedger:
 
     def _before(self, period: timedelta) -> QuerySet[Request]:
         return Request.objects.filter(
+            Q(status__in=states.COUNTED) | Q(late_outcome=states.Status.SUCCEEDED),
             tool=self._request.tool,
-            status__in=states.COUNTED,
             amount_minor__gt=0,
             created_at__gt=self._request.created_at - period,
             arguments_seq__lt=self._request.arguments_seq,
