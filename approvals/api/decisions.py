@@ -1,4 +1,4 @@
-"""The route that decides a request."""
+"""The routes by which a person decides a request, records its outcome or lifts its hold."""
 
 from contextlib import suppress
 from typing import Annotated, NoReturn
@@ -10,6 +10,8 @@ from ninja import Router
 from pydantic import Field
 
 from approvals.actions.decide import decide
+from approvals.actions.holds import lift_hold
+from approvals.actions.outcomes import resolve_unknown
 from approvals.actors import Actor, Role
 from approvals.api.auth import BearerKey, KeyedRequest
 from approvals.api.inputs import Body, json_object
@@ -17,6 +19,7 @@ from approvals.api.problems import documented
 from approvals.api.schemas import RequestOut
 from approvals.errors import Forbidden, Invalid, NotFound
 from approvals.models import Answer
+from approvals.queries.requests import get_request
 from approvals.values import Json
 
 router = Router(tags=["Requests"])
@@ -30,6 +33,15 @@ class DecisionIn(Body):
     reason: str | None = Field(None, description="What the model reads. Required unless approving.")
     note: str | None = Field(None, description="For colleagues and auditors. It never reaches an agent.")
     arguments: Json | None = Field(None, description="To approve with a change: the changed fields.")
+
+
+class ResolutionIn(Body):
+    happened: bool = Field(strict=True, description="What you found in the system that the tool acts on.")
+    note: str | None = Field(None, description="For colleagues and auditors. It never reaches an agent.")
+
+
+class LiftIn(Body):
+    reason: str = Field(description="For colleagues and auditors. It never reaches an agent.")
 
 
 class PersonalKey(BearerKey):
@@ -60,6 +72,26 @@ def decide_request(request: KeyedRequest, request_id: UUID, body: DecisionIn) ->
         arguments=body.arguments,
     )
     return RequestOut.of(decided, request.auth)
+
+
+@router.post(
+    "/requests/{request_id}/resolution", response=RequestOut, openapi_extra=documented(403, 404, 409, 413, 422)
+)
+def resolve_request(request: KeyedRequest, request_id: UUID, body: ResolutionIn) -> RequestOut:
+    """Needs a `review` key. Records what came of an `unknown` request, so that its run goes on."""
+    request.auth.require(Role.REVIEWER)
+    unknown = get_request(actor=request.auth, request_id=request_id)
+    resolved = resolve_unknown(actor=request.auth, request_id=unknown.id, happened=body.happened, note=body.note or "")
+    return RequestOut.of(resolved, request.auth)
+
+
+@router.post("/requests/{request_id}/lift-hold", response=RequestOut, openapi_extra=documented(403, 404, 409, 413, 422))
+def lift_request_hold(request: KeyedRequest, request_id: UUID, body: LiftIn) -> RequestOut:
+    """Needs a `review` key. Lifts the hold that this request set. Requests that already wait still need a person."""
+    request.auth.require(Role.REVIEWER)
+    holder = get_request(actor=request.auth, request_id=request_id)
+    lift_hold(actor=request.auth, request_id=holder.id, reason=body.reason)
+    return RequestOut.of(holder, request.auth)
 
 
 def _refuse_agent(http: HttpRequest, actor: Actor) -> NoReturn:
