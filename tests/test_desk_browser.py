@@ -45,6 +45,23 @@ def office(embedded_stack, model, new_page):
     return Office(embedded_stack, model, new_page)
 
 
+def test_a_hold_is_lifted_from_the_warning_that_names_it(office):
+    office.ask()
+    page = office.desk()
+    page.fill("#reason", "Too late")
+    page.get_by_role("button", name="Decline").click()
+    expect(page.locator("#last")).to_contain_text("Declined")
+    office.ask()
+
+    page.get_by_role("link", name="Lift its hold").click()
+    expect(page.locator("#connection")).to_contain_text("Live")
+    page.get_by_label("Reason to lift it").fill("Photos arrived")
+    assert_accessible(page)
+    page.keyboard.press("Enter")
+
+    expect(page.get_by_text("sam lifted its hold")).to_be_visible()
+
+
 def test_a_request_arrives_by_itself_and_is_followed_until_it_is_executed(stack, model, new_page):
     office = Office(stack, model, new_page)
     page = office.desk()

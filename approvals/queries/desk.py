@@ -16,7 +16,6 @@ from approvals.states import Status
 
 PAGE = 50
 COUNT_UP_TO = 1_000
-RELATED = 10
 
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _TICK = timedelta(microseconds=1)
@@ -69,15 +68,6 @@ def requests_by_id(*, actor: Actor, ids: Collection[UUID]) -> list[Request]:
 def request_for_all_desks(*, request_id: str) -> Request:
     """Not scoped, because desks share it: check `is_in_audience` for each."""
     return Request.objects.get(id=request_id)
-
-
-def on_same_subject(*, request: Request) -> list[Request]:
-    """The latest other requests that were turned down or may move money. Not scoped, as above."""
-    if not request.subject_key or request.status not in states.NEEDS_A_PERSON:
-        return []
-    telling = (*states.COUNTED, Status.DECLINED, Status.RETURNED)
-    others = Request.objects.filter(subject_key=request.subject_key, status__in=telling).exclude(id=request.id)
-    return list(others.order_by("-created_at")[:RELATED])
 
 
 def _for(actor: Actor) -> QuerySet[Request]:

@@ -7,6 +7,7 @@ from django import forms
 from django.http import QueryDict
 
 from approvals.actions.decide import decide
+from approvals.actions.holds import lift_hold
 from approvals.actions.outcomes import resolve_unknown
 from approvals.actors import Actor
 from approvals.errors import Conflict, Invalid, Refused
@@ -24,6 +25,7 @@ _NOUNS = {
     "approve_amount": "change",
     "happened": "answer",
     "did_not_happen": "answer",
+    "lift_hold": "answer",
 }
 
 
@@ -32,6 +34,7 @@ class AnswerForm(forms.Form):
     revision = forms.IntegerField(min_value=1, max_value=2**31 - 1)
     reason = forms.CharField(required=False)
     note = forms.CharField(required=False)
+    lift_reason = forms.CharField(required=False)
     amount = forms.CharField(required=False, max_length=100)
     viewed_ms = forms.IntegerField(required=False, min_value=0, max_value=2**31 - 1)
 
@@ -39,6 +42,8 @@ class AnswerForm(forms.Form):
 @dataclass
 class Outcome:
     applied: bool = False
+    stay: bool = False
+    """Even once it is applied, the same card stays open."""
     status: int = 200
     context: Json = field(default_factory=dict)
     """For the card, when it is shown again."""
@@ -50,6 +55,8 @@ def answer_request(*, actor: Actor, request: Request, data: QueryDict, locale: L
     if not form.is_valid():
         name, errors = next(iter(form.errors.items()))
         return Outcome(status=Invalid.status, context={"typed": data, "problem": f"{name}: {errors[0]}"})
+    if form.cleaned_data["answer"] == "lift_hold":
+        return _lift(actor, request, data, form.cleaned_data["lift_reason"])
     try:
         outcome.applied = _carry_out(actor, request, form.cleaned_data, locale, outcome.context)
     except Invalid as refusal:
@@ -64,6 +71,14 @@ def answer_request(*, actor: Actor, request: Request, data: QueryDict, locale: L
             "revision_seen": form.cleaned_data["revision"],
         }
     return outcome
+
+
+def _lift(actor: Actor, request: Request, data: QueryDict, reason: str) -> Outcome:
+    try:
+        lift_hold(actor=actor, request_id=request.id, reason=reason)
+    except Refused as refusal:
+        return Outcome(status=refusal.status, context={"typed": data, "problem": str(refusal)})
+    return Outcome(applied=True, stay=True)
 
 
 def _carry_out(actor: Actor, request: Request, given: Json, locale: Locale, context: Json) -> bool:

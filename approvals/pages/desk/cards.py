@@ -1,16 +1,20 @@
 """What a reviewer is shown of one request, and what they may do with it."""
 
-from collections.abc import Sequence
+import re
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 from django.template.loader import render_to_string
 
 from approvals import states
 from approvals.actors import Actor
-from approvals.models import Request
+from approvals.models import Event, Request
 from approvals.queries.desk import Summary, rank
+from approvals.queries.desk_background import Background
 from approvals.queries.requests import is_in_audience, why_not_answer, why_not_approve, why_not_vouch
 from approvals.values import Json
+
+_ABOUT_A_HOLD = re.compile(r"An earlier request .+, so nothing is automatic\.")
 
 
 @dataclass(frozen=True)
@@ -18,28 +22,58 @@ class Card:
     """Holds nothing that names the viewer, so reviewers with equal cards can share one rendering."""
 
     item: Request
+    why: tuple[str, ...]
     related: tuple[Request, ...]
+    holders: tuple[Request, ...]
+    liftable: tuple[Request, ...]
+    unseen_hold: bool
+    contradicted: tuple[Request, ...]
+    holding: bool
+    lifted: Event | None
+    cause: str
     why_not_approve: str | None
     why_not_answer: str | None
     can_amend: bool
+    can_lift: bool
 
 
-def card_for(actor: Actor, request: Request, related: Sequence[Request]) -> Card:
+def card_for(actor: Actor, request: Request, background: Background) -> Card:
+    def seen(requests: Iterable[Request]) -> tuple[Request, ...]:
+        return tuple(other for other in dict.fromkeys(requests) if is_in_audience(actor, other.audience))
+
     spec = request.tool_spec
     editable = bool(request.amount and spec.amount and spec.amount.field in spec.editable)
+    holders, contradicted = seen(background.holders), seen(background.contradicted)
     return Card(
         item=request,
-        related=tuple(other for other in related if is_in_audience(actor, other.audience)),
+        why=_why(request, held=bool(background.holders)),
+        related=tuple(other for other in seen([*background.related, *holders]) if other not in contradicted),
+        holders=holders,
+        liftable=tuple(
+            other for other in holders if other.status not in states.NEEDS_A_PERSON and not why_not_vouch(actor, other)
+        ),
+        unseen_hold=len(holders) < len(background.holders),
+        contradicted=contradicted,
+        holding=background.holding,
+        lifted=background.lifted,
+        cause=background.cause,
         why_not_approve=why_not_approve(actor, request),
         why_not_answer=why_not_answer(actor, request),
         can_amend=editable and not why_not_vouch(actor, request),
+        can_lift=background.holding and not why_not_vouch(actor, request),
     )
+
+
+def _why(request: Request, *, held: bool) -> tuple[str, ...]:
+    """The card's warnings say what set a hold, as far as the viewer may know, so the reasons do not."""
+    brief = "A hold stands, so nothing is automatic." if held else "A hold stood when it was asked."
+    return tuple(dict.fromkeys(brief if _ABOUT_A_HOLD.fullmatch(why) else why for why in request.why))
 
 
 def version(request: Request) -> str:
     """Differs whenever the request looks different."""
     counts = (len(request.approvers), len(request.later), request.policy_version, len(request.audience))
-    return ".".join(map(str, (request.status, request.revision, *counts)))
+    return ".".join(map(str, (request.status, request.late_outcome, request.revision, *counts)))
 
 
 def entry(request: Request, *, seq: int, card: Card | None = None, answering: Json | None = None) -> Json:

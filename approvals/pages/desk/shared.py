@@ -11,7 +11,8 @@ from approvals.actors import Actor
 from approvals.hints import RequestHint
 from approvals.models import Request
 from approvals.pages.desk.cards import card_for, entry, summary_html
-from approvals.queries.desk import on_same_subject, request_for_all_desks, summarise
+from approvals.queries.desk import request_for_all_desks, summarise
+from approvals.queries.desk_background import Background, background_of
 from approvals.queries.gate import current_gate
 from approvals.queries.requests import is_in_audience
 from approvals.states import Status
@@ -24,13 +25,13 @@ _results: WeakKeyDictionary[asyncio.AbstractEventLoop, dict[Hashable, asyncio.Fu
 
 async def changed_entry(actor: Actor, changed: RequestHint, *, seq: int) -> Json | None:
     """None for a request that no person was asked about, or that has since passed to other groups."""
-    request, related = await _once(("load", changed["id"], seq), lambda: _load(changed["id"]))
+    request, background = await _once(("load", changed["id"], seq), lambda: _load(changed["id"]))
     unattended = (
         request.automatic and request.status != Status.UNKNOWN and not (request.resolved_by or request.late_outcome)
     )
     if unattended or not is_in_audience(actor, request.audience):
         return None
-    card = card_for(actor, request, related)
+    card = card_for(actor, request, background)
     shown: Json = await _once((card, seq), lambda: entry(request, seq=seq, card=card))
     return shown
 
@@ -46,9 +47,9 @@ async def head() -> int:
     return seq
 
 
-def _load(request_id: str) -> tuple[Request, list[Request]]:
+def _load(request_id: str) -> tuple[Request, Background]:
     request = request_for_all_desks(request_id=request_id)
-    return request, on_same_subject(request=request)
+    return request, background_of(request=request)
 
 
 async def _once(key: Hashable, work: Callable[[], Any]) -> Any:

@@ -16,7 +16,8 @@ from approvals.pages.desk.amounts import locale_of
 from approvals.pages.desk.answers import answer_request
 from approvals.pages.desk.cards import Card, card_for, entry, summary_html
 from approvals.pages.guard import first_page, page
-from approvals.queries.desk import PAGE, on_same_subject, queue_page, requests_by_id, summarise
+from approvals.queries.desk import PAGE, queue_page, requests_by_id, summarise
+from approvals.queries.desk_background import background_of
 from approvals.queries.gate import current_gate
 from approvals.queries.requests import get_request
 from approvals.values import Json, check_text
@@ -69,7 +70,7 @@ def answer(http: HttpRequest, actor: Actor, request_id: UUID) -> HttpResponse:
     locale = locale_of(http.headers.get("Accept-Language", ""))
     outcome = answer_request(actor=actor, request=request, data=http.POST, locale=locale)
     if outcome.applied and not HtmxDetails(http):
-        return redirect(f"{reverse('desk')}?last={request.id}")
+        return redirect("request", request.id) if outcome.stay else redirect(f"{reverse('desk')}?last={request.id}")
 
     # Not looked up afresh as the viewer: their own amendment may have passed it to another group.
     seq = current_gate().seq
@@ -77,7 +78,7 @@ def answer(http: HttpRequest, actor: Actor, request_id: UUID) -> HttpResponse:
     if not HtmxDetails(http):
         return _whole_page(http, actor, request, answering=outcome.context, status=outcome.status)
     shown = entry(request, seq=seq, card=_card(actor, request), answering=None if outcome.applied else outcome.context)
-    return JsonResponse({"applied": outcome.applied, "entry": shown})
+    return JsonResponse({"applied": outcome.applied, "stay": outcome.stay, "entry": shown})
 
 
 def _whole_page(
@@ -98,7 +99,7 @@ def _whole_page(
 
 
 def _card(actor: Actor, request: Request) -> Card:
-    return card_for(actor, request, on_same_subject(request=request))
+    return card_for(actor, request, background_of(request=request))
 
 
 def _entry_with_card(actor: Actor, request_id: UUID) -> Json:

@@ -11,7 +11,7 @@ export const current = () => pane.firstElementChild;
 export const form = () => pane.querySelector("form");
 export const button = (answer) => pane.querySelector(`.bar-buttons [value="${answer}"]`);
 export const viewedMs = () => Math.min(Math.round(performance.now() - shownAt), 2 ** 31 - 1);
-export const hasWords = () => [...pane.querySelectorAll(".bar-words input")].some((input) => input.value);
+export const hasWords = () => [...pane.querySelectorAll(".bar-words input, #lift_reason")].some((input) => input.value);
 export const clear = () => pane.replaceChildren();
 
 // Unless the card is the server's reply to the form, what was typed for the same request is kept.

@@ -33,7 +33,7 @@ function inForm({ key, target }) {
       card.current()?.focus();
     };
   }
-  if (!form?.contains(target) || !target.matches("input")) return null;
+  if (!form?.contains(target) || !target.matches("input:not(#lift_reason)")) return null;
   const { mode } = form.dataset;
   if (key === "Enter" && !("amending" in form.dataset)) {
     return () => (mode ? card.button(mode).click() : card.arm("decline"));

@@ -119,9 +119,9 @@ async function answer(form, submitter) {
   answering = card.current().dataset.id;
   form.ariaBusy = "true";
   try {
-    const { applied, entry } = await ask(form.action, body);
+    const { applied, stay, entry } = await ask(form.action, body);
     status.showProblem("");
-    if (!applied) {
+    if (!applied || stay) {
       take({ ...entry, card: undefined, cardAt: 0 });
       if (entry.id === openId) card.show(entry.card, { reply: true });
       return;
