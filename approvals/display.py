@@ -7,7 +7,8 @@ from datetime import timedelta
 from typing import NamedTuple
 
 _EMOJI = (
-    "[\u00a9\u00ae\u203c\u2049\u2122\u2139\u2194-\u27bf\u2934\u2935\u2b05-\u2b55\u3030-\u3299\U0001f000-\U0001faff]"
+    "[\u00a9\u00ae\u203c\u2049\u2122\u2139\u2194-\u27bf\u2934\u2935\u2b05-\u2b55"
+    "\u3030\u303d\u3297\u3299\U0001f000-\U0001faff]"
 )
 _JOINING_LETTER = "[\u0620-\u06d3\u0710-\u07ff\u0900-\u0dff\u1000-\u109f\u1780-\u17b3\u1820-\u18aa]"
 _FLAG_TAGS = "|".join("".join(chr(0xE0000 + ord(c)) for c in region) for region in ("gbeng", "gbsct", "gbwls"))
