@@ -7,6 +7,10 @@ UNREAD_MESSAGES = 20
 CALLS_A_TURN = 32
 ERROR_CHARS = 2_000
 
+# The most of a process's worker threads that one model, or one tool, may hold.
+MODEL_SHARE = 2 / 3
+TOOL_SHARE = 1 / 6
+
 MODEL_SECONDS = 300
 MODEL_FAILURES = 40
 """Passing faults in a row before the run fails: about half an hour of them."""

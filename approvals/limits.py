@@ -16,7 +16,6 @@ MINOR_UNITS = 10**15
 WAIT = timedelta(hours=24)
 """How long a request waits for a person, unless its rule says otherwise."""
 USE_APPROVAL_WITHIN = timedelta(hours=1)
-REPORT_WITHIN = timedelta(minutes=15)
 ABANDONED = timedelta(seconds=25)
 """How long a call that was executing when its run stopped has to report, before its outcome is unknown."""
 HOLD = timedelta(days=30)

@@ -68,7 +68,7 @@ def test_a_hung_tool_or_model_starves_neither_other_runs_nor_the_sweeper_nor_the
     stack, release = embedded_stack, embedded_stack.folder / "release"
     (stack.folder / "hanging.py").write_text(HANGING)
     stack.agents = "hanging.py"
-    stack.env["OKAYED_WORKER_THREADS"] = 4  # One more than will hang.
+    stack.env["OKAYED_WORKER_THREADS"] = 6  # Each tool's share is one.
     stack.add_user("sam")
     shop, sam = stack.api(stack.add_key("shop", "agent")), stack.api(stack.add_key("sam", "review"))
     stack.start()

@@ -52,8 +52,8 @@ class Stall:
             self._reached.set()
             self._resume.wait(20)
 
-    def start(self):
-        self._thread = threading.Thread(target=advance, args=(Run.objects.get().id,))
+    def start(self, run_id=None):
+        self._thread = threading.Thread(target=advance, args=(run_id or Run.objects.get().id,))
         self._thread.start()
         assert self._reached.wait(20)
 
@@ -328,3 +328,21 @@ def test_a_write_that_returns_a_generator_has_not_succeeded_until_it_is_consumed
 
     deploy(pay)
     assert gate.decide(gate.ask(tool="pay")).status == "unknown"
+
+
+def test_a_tool_that_holds_its_share_of_threads_makes_only_its_own_callers_wait(gate, shop, clock, settings):
+    settings.OKAYED_WORKER_THREADS = 6
+    first, second, other = gate.ask(1, "ORD-1"), gate.ask(2, "ORD-2"), gate.ask(3, "ORD-3", tool="issue_credit")
+    stall = Stall()
+    shop.before_paying = stall.hook
+    gate.decide(first, work=False)
+    stall.start(first.run_id)
+
+    gate.decide(second)
+    gate.decide(other)
+    assert (second.status, other.status) == ("approved", "succeeded")
+
+    stall.finish()
+    clock.advance(seconds=1)
+    gate.work()
+    assert [cents for _, _, cents in shop.paid] == [3, 1, 2]

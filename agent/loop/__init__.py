@@ -10,6 +10,7 @@ from agent.loop import leases
 from agent.loop.admission import admit_calls, is_new
 from agent.loop.asking import ask_model
 from agent.loop.execution import settle_turn
+from agent.loop.lanes import room_for
 
 logger = logging.getLogger(__name__)
 
@@ -19,7 +20,8 @@ def advance(run_id: UUID) -> None:
     try:
         with leases.taken(run_id) as lease:
             while lease and lease.run.leased:
-                _step(lease)
+                with room_for(lease.run) as room:
+                    _step(lease, room=room)
     except leases.LeaseLost:
         logger.info("Run %s was stopped or taken over", run_id)
     except Exception:
@@ -28,13 +30,13 @@ def advance(run_id: UUID) -> None:
         connections.close_all()
 
 
-def _step(lease: leases.Lease) -> None:
+def _step(lease: leases.Lease, *, room: bool) -> None:
     if lease.run.recoveries > limits.RECOVERIES:
         with lease.step():
             lease.fail(f"Work on this run was interrupted {lease.run.recoveries} times in a row. See the worker's log.")
-    elif leases.stopping.is_set():
+    elif leases.stopping.is_set() or not room:
         with lease.step():
-            lease.postpone(seconds=0)
+            lease.postpone(seconds=0 if room else limits.SWEEP_SECONDS)
     elif not lease.run.calls:
         ask_model(lease)
     elif any(map(is_new, lease.run.calls)):
