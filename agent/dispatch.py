@@ -15,16 +15,16 @@ _pool: ThreadPoolExecutor | None = None
 
 
 def work_in(pool: ThreadPoolExecutor | None) -> None:
-    """The embedded server names its pool here. In any other embedded process, work is left for that server."""
+    """A process that works names its pool here. Any other sends work through Redis, or leaves it to be swept."""
     global _pool  # noqa: PLW0603
     _pool = pool
 
 
 def dispatch(run_id: UUID) -> None:
     try:
-        if settings.REDIS_URL:
-            advance_run.apply_async((str(run_id),), retry=False)
-        elif _pool:
+        if _pool:
             _pool.submit(advance, run_id)
+        elif settings.REDIS_URL:
+            advance_run.apply_async((str(run_id),), retry=False)
     except Exception as error:
         logger.warning("Run %s was not handed to a worker, and is left for the sweeper: %r", run_id, error)

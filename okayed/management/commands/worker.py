@@ -8,6 +8,7 @@ from celery import signals
 from django.conf import settings
 from django.core.management import CommandError
 
+from agent import dispatch
 from approvals.management.base import GateCommand
 from okayed import serving, working
 from okayed.celery import app
@@ -23,7 +24,7 @@ class Command(GateCommand):
         # A receiver of this signal stops Celery from replacing Django's logging.
         signals.setup_logging.connect(lambda **_: None, weak=False)
         signals.worker_ready.connect(self.announce)
-        signals.worker_shutting_down.connect(lambda **_: working.wind_down(), weak=False)
+        signals.worker_shutting_down.connect(self.wind_down)
         worker = app.Worker(
             hostname=f"okayed-{os.getpid()}@{socket.gethostname()}",
             quiet=True,
@@ -31,10 +32,16 @@ class Command(GateCommand):
             without_mingle=True,
             without_heartbeat=True,
         )
+        # What the sweeper finds runs on Celery's own threads, with no message, so work goes on while Redis is away.
+        dispatch.work_in(worker.pool.executor)
         with working.sweeping():
             worker.start()
         if worker.exitcode:
             raise CommandError("The worker stopped on an error. The log above says why.")
+
+    def wind_down(self, **details: Any) -> None:
+        dispatch.work_in(None)
+        working.wind_down()
 
     def announce(self, **details: Any) -> None:
         self.stdout.write(f"The worker is ready, with {settings.OKAYED_WORKER_THREADS} threads.")
