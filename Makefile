@@ -4,13 +4,17 @@ UV := $(or $(shell command -v uv),.tools/bin/uv)
 BIN := .venv/bin
 PORT ?= 8000
 
-.PHONY: demo test lint screenshot install
+.PHONY: demo test chaos lint screenshot install
 
 demo: install
 	$(BIN)/okayed demo --port $(PORT)
 
 test: install
 	$(BIN)/pytest -n 2 $(ARGS)
+
+# Needs PostgreSQL and Redis installed, and starts its own. For the options: make chaos ARGS=--help
+chaos: install
+	$(BIN)/python -m benchmarks.chaos $(ARGS)
 
 # mypy and the migrations check load the settings, so they get a throwaway data folder and no real database.
 lint: install

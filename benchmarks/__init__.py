@@ -1,0 +1,1 @@
+"""Measurements that drive Okayed from outside."""
