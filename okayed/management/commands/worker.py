@@ -33,7 +33,7 @@ class Command(GateCommand):
             without_heartbeat=True,
         )
         # What the sweeper finds runs on Celery's own threads, with no message, so work goes on while Redis is away.
-        dispatch.work_in(worker.pool.executor)
+        dispatch.work_in(worker.pool.executor)  # type: ignore[union-attr]  # The settings choose the thread pool.
         with working.sweeping():
             worker.start()
         if worker.exitcode:
