@@ -15,6 +15,10 @@ from approvals.replies import DO_NOT_RETRY
 from approvals.values import Json, canonical, cut, repair
 
 
+class CheckBroke(Invalid):
+    """The check gave no answer, and may give one later."""
+
+
 def tool_of(run: Run, name: str) -> Tool:
     """A run keeps the list of tools that it began with, though some may since have gone."""
     if name not in run.setup.tool_names:
@@ -68,7 +72,7 @@ class Check:
         if isinstance(outcome, Refusal):
             raise Invalid(outcome.message)
         if isinstance(outcome, Fault):
-            raise Invalid(f"The call was not executed, because the check of {self._tool.name} {outcome.cause}.")
+            raise CheckBroke(f"The call was not executed, because the check of {self._tool.name} {outcome.cause}.")
         facts: Any = {} if outcome.value is None else outcome.value
         if not isinstance(facts, Mapping) or len(facts) > limits.FACTS:
             raise Invalid(

@@ -14,7 +14,9 @@ TOOL_SHARE = 1 / 6
 MODEL_SECONDS = 300
 MODEL_FAILURES = 40
 """Passing faults in a row before the run fails: about half an hour of them."""
-MODEL_BACKOFF_SECONDS = 60
+CHECK_FAILURES = 10
+"""Tries of a check before execution that gives no answer: about four minutes of them."""
+BACKOFF_SECONDS = 60
 RETRY_AFTER_SECONDS = 600
 
 # A dead worker's run resumes within LEASE plus one sweep, and within NUDGE more if that wake-up is lost too.

@@ -162,3 +162,21 @@ def test_a_call_that_was_amended_and_then_declined_cannot_be_repeated_as_first_p
     gate.decide(request, "decline", by="kim")
 
     assert Request.objects.latest("seq").status == "blocked"
+
+
+def test_a_card_loaded_before_a_decline_on_its_subject_cannot_be_approved_unseen(gate, shop):
+    stale, declined = gate.ask(40000), gate.ask(40000)
+    gate.decide(declined, "decline")
+
+    with pytest.raises(Conflict, match="Look at it again"):
+        gate.decide(stale, by="kim")
+
+
+@pytest.mark.parametrize("which", [0, 1])
+def test_the_twin_of_a_declined_call_is_not_put_to_a_person(gate, model, shop, which):
+    run = gate.start(reply(refund(50000), refund(50000)), say("Sorry."))
+    gate.decide(Request.objects.order_by("seq")[which], "decline")
+
+    run.refresh_from_db()
+    assert sorted(Request.objects.values_list("status", flat=True)) == ["blocked", "declined"]
+    assert (run.status, shop.paid) == ("idle", [])

@@ -343,6 +343,42 @@ def test_a_tool_that_holds_its_share_of_threads_makes_only_its_own_callers_wait(
     assert (second.status, other.status) == ("approved", "succeeded")
 
     stall.finish()
-    clock.advance(seconds=1)
+    clock.advance(seconds=3)
     gate.work()
     assert [cents for _, _, cents in shop.paid] == [3, 1, 2]
+
+
+def test_a_late_success_calls_back_the_approval_of_its_replacement(gate, shop):
+    stall = Stall()
+    shop.before_paying = stall.hook
+    first = gate.decide(gate.ask(), work=False)
+    stall.start()
+    gate.clock.advance(seconds=16)
+    gate.work()
+    resolve(gate, happened=False)
+    second = gate.decide(gate.ask(), work=False)
+
+    stall.finish()
+    gate.work()
+
+    second.refresh_from_db()
+    assert (second.status, shop.keys) == ("pending", [str(first.id)])
+    assert "took effect after all" in second.why[0]
+
+
+@pytest.mark.parametrize(("faults", "status"), [(2, "succeeded"), (20, "failed")])
+def test_a_check_that_breaks_before_execution_is_tried_again_for_a_while(gate, deploy, faults, status):
+    @tool
+    def pay(order_id: str, amount_cents: int) -> None: ...
+
+    hooks = [lambda: None]
+    pay.check(lambda: hooks[-1]())  # noqa: PLW0108
+    deploy(pay)
+    request = gate.ask(tool="pay")
+    hooks.append(raises(*(ConnectionError() for _ in range(faults))))
+    gate.decide(request)
+    for _ in range(10):
+        gate.clock.advance(seconds=60)
+        gate.work()
+
+    assert (Request.objects.get().status, Run.objects.get().status) == (status, "idle")

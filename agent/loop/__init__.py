@@ -1,6 +1,7 @@
 """The durable loop: take a run, move it on until it must wait, and let go."""
 
 import logging
+import random
 from uuid import UUID
 
 from django.db import connections
@@ -34,9 +35,10 @@ def _step(lease: leases.Lease, *, room: bool) -> None:
     if lease.run.recoveries > limits.RECOVERIES:
         with lease.step():
             lease.fail(f"Work on this run was interrupted {lease.run.recoveries} times in a row. See the worker's log.")
-    elif leases.stopping.is_set() or not room:
-        with lease.step():
-            lease.postpone(seconds=0 if room else limits.SWEEP_SECONDS)
+    elif leases.stopping.is_set():
+        lease.hand_back(seconds=0)
+    elif not room:
+        lease.hand_back(seconds=random.uniform(0.5, 3))
     elif not lease.run.calls:
         ask_model(lease)
     elif any(map(is_new, lease.run.calls)):

@@ -1,6 +1,5 @@
 """One model call, and what each way of stopping means for the run."""
 
-import random
 import uuid
 
 from django.db import connections
@@ -52,8 +51,7 @@ def _take_fault(lease: Lease, error: ModelError) -> None:
     if not isinstance(error, ModelBusy) or run.failures >= limits.MODEL_FAILURES:
         lease.fail(str(error))
         return
-    backoff = min(2 ** (run.failures - 1), limits.MODEL_BACKOFF_SECONDS) * random.uniform(0.75, 1)
-    lease.postpone(seconds=max(backoff, min(error.retry_after, limits.RETRY_AFTER_SECONDS)))
+    lease.back_off(at_least=min(error.retry_after, limits.RETRY_AFTER_SECONDS))
     run.error = cut(str(error), limits.ERROR_CHARS)
 
 

@@ -5,11 +5,12 @@ import time
 from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
+from itertools import takewhile
 
 from django.db import InterfaceError, OperationalError, connections
 
 from agent import conversation, limits
-from agent.checking import Check, unchanged_tool
+from agent.checking import Check, CheckBroke, unchanged_tool
 from agent.executor import Fault, Job, Outcome, Refusal, Returned, as_text
 from agent.loop.leases import Lease
 from agent.loop.results import answer, close_turn
@@ -38,12 +39,12 @@ def first_open_request(lease: Lease) -> Request | None:
 
     Both happen under the gate's lock, so a decision cannot slip in between looking and letting go.
     """
-    waiting = {call["key"]: call for call in lease.run.calls if "result" not in call}
-    requests = Request.objects.filter(id__in=waiting).order_by("seq")
+    at_gate = {call["key"]: call for call in lease.run.calls if "request" in call}
+    requests = Request.objects.filter(id__in=at_gate).order_by("seq")
     first = next((request for request in requests if request.is_open), None)
+    for request in takewhile(lambda request: request is not first, requests):
+        answer(at_gate[str(request.id)], request.reply, is_error=not request.took_effect)
     if first is None:
-        for request in requests:
-            answer(waiting[str(request.id)], request.reply, is_error=not request.took_effect)
         close_turn(lease)
     elif first.status in NEEDS_A_PERSON:
         lease.release(RunStatus.WAITING)
@@ -58,8 +59,14 @@ def _execute(lease: Lease, request: Request) -> None:
         function = tool.bind(ctx, request.arguments)
     except Refused as error:
         with lease.step(), suppress(Conflict):
-            fail_check(actor=run.actor, request_id=request.id, revision=request.revision, message=str(error))
+            run.failures += 1
+            if isinstance(error, CheckBroke) and run.failures < limits.CHECK_FAILURES:
+                lease.back_off()
+            else:
+                run.failures = 0
+                fail_check(actor=run.actor, request_id=request.id, revision=request.revision, message=str(error))
         return
+    run.failures = 0
     if claimed := _claim(lease, partial(claim, revision=request.revision, facts=facts), request):
         _see_through(lease, claimed, Job(function, name=tool.name, timeout=tool.timeout))
 

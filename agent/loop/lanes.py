@@ -8,6 +8,7 @@ from contextlib import contextmanager
 from django.conf import settings
 
 from agent import limits
+from agent.loop.admission import is_new
 from agent.models import Run
 
 _inside: Counter[tuple[str, str]] = Counter()
@@ -16,9 +17,11 @@ _counting = threading.Lock()
 
 @contextmanager
 def room_for(run: Run) -> Iterator[bool]:
-    """Whether the run's next step may take a thread: its model's, or each of its unanswered tools'."""
+    """Whether the run's next step may take a thread: its model's, or its tools'."""
     if run.calls:
-        lanes, share = {("tool", call["tool"]) for call in run.calls if "result" not in call}, limits.TOOL_SHARE
+        unanswered = [call for call in run.calls if "result" not in call]
+        next_up = [call for call in unanswered if is_new(call)] or unanswered[:1]
+        lanes, share = {("tool", call["tool"]) for call in next_up}, limits.TOOL_SHARE
     else:
         lanes, share = {("model", run.setup.model)}, limits.MODEL_SHARE
     width = max(1, round(settings.OKAYED_WORKER_THREADS * share))

@@ -1,5 +1,6 @@
 """The right to work on a run. It is renewed by a heartbeat, and every write checks that it is still ours."""
 
+import random
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -39,6 +40,12 @@ class Lease:
         self.run = run
         self.entries = list(run.entries.order_by("position"))
 
+    def hand_back(self, *, seconds: float) -> None:
+        """Let go with nothing changed, and so without the gate's lock."""
+        due_at = timezone.now() + timedelta(seconds=seconds)
+        Run.objects.filter(id=self.run.id, lease=self.run.lease).update(leased=False, due_at=due_at, nudged_at=None)
+        self.run.leased = False
+
     @contextmanager
     def step(self) -> Iterator[Action]:
         """An action that saves the run, unless someone else has it now."""
@@ -72,6 +79,10 @@ class Lease:
     def postpone(self, *, seconds: float) -> None:
         self.release(RunStatus.RUNNING)
         self.run.due_at = self.run.updated_at + timedelta(seconds=seconds)
+
+    def back_off(self, *, at_least: float = 0) -> None:
+        seconds = min(2 ** (self.run.failures - 1), limits.BACKOFF_SECONDS) * random.uniform(0.75, 1)
+        self.postpone(seconds=max(seconds, at_least))
 
     def fail(self, error: str) -> None:
         self.release(RunStatus.FAILED)

@@ -26,7 +26,9 @@ def prepare_amendment(request: Request, edits: Json) -> Call | None:
 def apply_amendment(act: Action, request: Request, call: Call, *, actor: Actor, reason: str) -> None:
     """Start a new revision, which goes through policy again and voids earlier approvals."""
     fields = judging.call_fields(act, call)
-    verdict = judging.judge_proposal(act, judging.as_if(request, fields))
+    verdict = judging.judge_proposal(
+        act, judging.as_if(request, fields), new_target=fields["target_key"] != request.target_key
+    )
     if verdict.outcome == "block":
         raise Invalid(f"Policy blocks the changed call, so nothing was changed. {' '.join(verdict.why)}")
     changes.change(

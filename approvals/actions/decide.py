@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from uuid import UUID
 
 from approvals import limits, quorum, replies
-from approvals.actions import changes, judging
+from approvals.actions import changes, judging, recall
 from approvals.actions.amend import apply_amendment, prepare_amendment
 from approvals.actions.authority import present_authority
 from approvals.actions.deadlines import refuse_if_expired
@@ -16,10 +16,8 @@ from approvals.errors import Conflict, Forbidden, Invalid, Overtaken
 from approvals.models import Answer, Decision, HoldKind, Request, User
 from approvals.queries.requests import why_not_answer, why_not_approve, why_not_vouch
 from approvals.quorum import Approver
-from approvals.states import UNCLAIMED, Status
+from approvals.states import Status
 from approvals.values import Json, check_text
-
-_DECLINED = "Another request on this subject has been declined since this one was made."
 
 
 @dataclass(frozen=True)
@@ -151,22 +149,11 @@ def _turn_down(act: Action, request: Request, actor: Actor, user: User, attempt:
     }
     set_hold(act, request, HoldKind.DECLINED if declined else HoldKind.RETURNED)
     if declined:
-        _recall_approvals(act, request, actor)
+        recall.block_twins(act, request)
+        recall.recall_others(act, request, recall.DECLINED, actor=actor)
+        # One of those may have been ahead of this one in its turn.
+        request.refresh_from_db(fields=["queued"])
     _write_decision(act, request, f"request.{status}", actor, user, attempt, fields)
-
-
-def _recall_approvals(act: Action, declined: Request, actor: Actor) -> None:
-    """Approvals on the same subject that are not yet used were given without knowing of this decline."""
-    if not declined.subject_key:
-        return
-    others = Request.objects.filter(subject_key=declined.subject_key, status__in=UNCLAIMED).exclude(id=declined.id)
-    for request in others.order_by("seq"):
-        if request.tool_spec.read_only:
-            continue
-        if request.status == Status.APPROVED or request.approvers:
-            changes.change(act, request, "request.reopened", actor=actor, **judging.reopening(act, request, _DECLINED))
-        elif _DECLINED not in request.why:
-            changes.change(act, request, "request.cautioned", actor=actor, why=[*request.why, _DECLINED])
 
 
 def _write_decision(

@@ -24,7 +24,7 @@ _HELD = {
     HoldKind.DECLINED: "was declined",
     HoldKind.AMENDED: "was changed by a reviewer",
     HoldKind.RETURNED: "was sent back",
-    HoldKind.DID_NOT_HAPPEN: "was interrupted and did not happen",
+    HoldKind.DID_NOT_HAPPEN: "was interrupted",
 }
 
 
@@ -51,10 +51,10 @@ def as_if(request: Request, fields: Json) -> Request:
     return draft
 
 
-def judge_proposal(act: Action, request: Request) -> Verdict:
-    """For new arguments, which must not repeat what was declined."""
+def judge_proposal(act: Action, request: Request, *, new_target: bool = True) -> Verdict:
+    """For new arguments, which must not be aimed anew at what was declined."""
     holds = list(holds_on(request, now=act.now))
-    if request.conversation_key and any(_is_repeat(request, hold) for hold in holds):
+    if new_target and request.conversation_key and any(_is_repeat(request, hold) for hold in holds):
         return REPEAT
     return _evaluate(act, request, holds)
 

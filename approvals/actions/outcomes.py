@@ -3,7 +3,7 @@
 from uuid import UUID
 
 from approvals import limits, replies
-from approvals.actions import changes
+from approvals.actions import changes, recall
 from approvals.actions.authority import present_authority
 from approvals.actions.holds import set_hold
 from approvals.actions.transaction import Action, action
@@ -33,6 +33,8 @@ def report(*, actor: Actor, request_id: UUID, ok: bool, result: str) -> Request:
             _unknown(act, request, actor, cause, {"result": result})
         elif request.resolved_by:
             changes.change(act, request, "request.late_outcome", actor=actor, **fields)
+            if ok and request.status == Status.FAILED:
+                recall.recall_others(act, request, recall.PAID_AFTER_ALL, actor=actor)
         else:
             changes.change(act, request, f"request.{status}", actor=actor, status=status, **fields)
         return request

@@ -21,7 +21,7 @@ _WORDINGS = {
     "request.declined": Wording("{actor} declined", "danger"),
     "request.returned": Wording("{actor} sent it back", "warning"),
     "request.reopened": Wording("Went back to reviewers", "warning"),
-    "request.cautioned": Wording("Another request on its subject was declined", "warning"),
+    "request.cautioned": Wording("Marked for a fresh look, because of another request on its subject", "warning"),
     "request.blocked": Wording("Blocked by policy", "danger"),
     "request.expired": Wording("Expired without executing"),
     "request.cancelled": Wording("Cancelled by {actor}"),
