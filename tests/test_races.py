@@ -27,7 +27,7 @@ FEWER = 10
 @pytest.fixture(autouse=True)
 def _as_separate_processes(monkeypatch):
     """Threads of one process queue before they reach the database, which would hide a fault in its locking."""
-    monkeypatch.setattr(transaction, "_turn", nullcontext())
+    monkeypatch.setattr(transaction, "_sqlite_turn", nullcontext())
 
 
 def race(*functions, trial=0):

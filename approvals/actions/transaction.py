@@ -6,7 +6,7 @@ twice, a new policy binds the very next action, the chain has no gaps, and there
 
 import threading
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from contextvars import ContextVar
 from uuid import UUID
 
@@ -24,7 +24,7 @@ from approvals.values import Json, canonical, dumps
 
 _current: ContextVar["Action | None"] = ContextVar("action", default=None)
 # Threads queue here, because SQLite makes a blocked writer poll, and a busy one can starve.
-_turn = threading.Lock()
+_sqlite_turn = threading.Lock()
 
 
 class Action:
@@ -126,9 +126,7 @@ def action() -> Iterator[Action]:
         return
 
     overtaken = None
-    # Connect first: whoever holds the turn must never wait for a connection that the queue behind it holds.
-    connection.ensure_connection()
-    with _turn, transaction.atomic():
+    with _sqlite_turn if connection.vendor == "sqlite" else nullcontext(), transaction.atomic():
         act = Action(current_gate(lock=True))
         token = _current.set(act)
         try:
