@@ -11,6 +11,7 @@ pytest_plugins = [
     "tests.support.database",
     "tests.support.model_server",
     "tests.support.gate",
+    "tests.support.desks",
     "tests.support.stack",
 ]
 

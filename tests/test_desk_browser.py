@@ -103,6 +103,7 @@ def test_the_keyboard_approves_declines_and_amends(office):
     expect(page.get_by_label("New amount")).to_be_focused()
     page.keyboard.type("$20\n")
     expect(page.get_by_text("Change $49.90 to $20.00?")).to_be_visible()
+    expect(page.locator(".bar[data-settling]")).to_have_count(0)
     page.keyboard.press("Enter")
     expect(page.locator("#last")).to_contain_text("Executed Refund order ORD-3, $20.00")
 

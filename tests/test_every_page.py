@@ -1,0 +1,63 @@
+"""Every page of the demo, light and dark: accessible, no console error, and no wider than a phone."""
+
+from typing import NamedTuple
+
+import pytest
+
+from tests.support.browser import DESKTOP, PHONE, assert_accessible, assert_fits
+from tests.support.stack import Stack
+
+
+class Visit(NamedTuple):
+    who: str | None
+    path: str
+    clicks: tuple[str, ...] = ()
+    """Selectors that lead from `path` to the page, for one with no fixed address."""
+    status: int = 200
+
+
+PAGES = {
+    "sign in": Visit(None, "/accounts/login/"),
+    "shop": Visit(None, "/shop/"),
+    "desk": Visit("priya", "/"),
+    "request": Visit("priya", "/", (".queue-row a",)),
+    "no matches": Visit("sam", "/?q=zzz"),
+    "runs": Visit("omar", "/runs/"),
+    "run": Visit("omar", "/runs/", (".row-link",)),
+    "failed runs": Visit("alex", "/runs/failed/"),
+    "history": Visit("omar", "/history/"),
+    "record": Visit("omar", "/history/", (".row-link",)),
+    "tools": Visit("alex", "/tools/"),
+    "confirm a switch": Visit("alex", "/tools/", ("tr:has-text('refund_order') button[value=allow]",)),
+    "password": Visit("sam", "/accounts/password/change/"),
+    "sign out": Visit("sam", "/accounts/logout/"),
+    "forbidden": Visit("sam", "/tools/", status=403),
+    "not found": Visit("sam", "/nowhere/", status=404),
+}
+
+
+@pytest.fixture(scope="module")
+def demo(tmp_path_factory):
+    with Stack(tmp_path_factory.mktemp("demo")) as stack:
+        yield stack.start("demo")
+
+
+@pytest.mark.parametrize("visit", PAGES.values(), ids=PAGES)
+def test_a_page_is_accessible_and_fits_in_light_and_dark(demo, new_page, visit):
+    page = new_page(reduced_motion="reduce", expected_errors=[f"status of {visit.status}"])
+    if visit.who:
+        page.goto(f"{demo.url}/accounts/login/")
+        with page.expect_navigation():
+            page.click(f"button[value={visit.who}]")
+
+    assert page.goto(demo.url + visit.path).status == visit.status
+    assert not (visit.who and "/accounts/login/" in page.url)
+    for selector in visit.clicks:
+        page.locator(selector).first.click()
+        page.wait_for_load_state()
+
+    for (width, height), scheme in ((DESKTOP, "light"), (DESKTOP, "dark"), (PHONE, "dark")):
+        page.set_viewport_size({"width": width, "height": height})
+        page.emulate_media(color_scheme=scheme)
+        assert_accessible(page)
+        assert_fits(page)
