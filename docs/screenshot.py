@@ -10,6 +10,8 @@ from tests.support.browser import FLAGS
 from tests.support.services import program
 from tests.support.stack import Stack
 
+NEEDS_TWO_PEOPLE = "ORD-482188"
+
 
 def main() -> None:
     os.environ.pop("ANTHROPIC_API_KEY", None)
@@ -20,6 +22,8 @@ def main() -> None:
         page.goto(stack.url)
         page.get_by_role("button", name="Priya").click()
         page.get_by_text("Live", exact=True).wait_for()
+        page.locator(".queue-row", has_text=NEEDS_TWO_PEOPLE).click()
+        page.locator("#headline", has_text=NEEDS_TWO_PEOPLE).wait_for()
         page.screenshot(path=Path(__file__).with_name("desk.png"))
 
 

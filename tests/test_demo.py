@@ -1,6 +1,11 @@
 """`okayed demo`, and the shop's whole story in Chromium, in both ways to run."""
 
 import re
+import sqlite3
+from contextlib import closing
+from datetime import UTC, datetime, timedelta
+from html import unescape
+from uuid import UUID
 
 import httpx2
 from playwright.sync_api import expect
@@ -107,7 +112,7 @@ def test_the_demo_keeps_to_itself_and_can_be_started_again(embedded_stack, model
     stack = embedded_stack
     stack.env = {"DATABASE_URL": "not the demo's", "REDIS_URL": "nor this", "OKAYED_URL": "nor this"}
     first = waiting(stack.start("demo"))
-    assert len(first) >= 3
+    assert len(first) == 12
     assert not model.requests
     assert [path.name for path in stack.home.iterdir()] == ["demo"]
 
@@ -124,6 +129,33 @@ def test_the_demo_keeps_to_itself_and_can_be_started_again(embedded_stack, model
     second = waiting(stack)
     assert len(second) == len(first)
     assert not second & first
+
+
+def test_the_demo_opens_on_a_month_that_verifies_and_whose_records_all_open(embedded_stack):
+    stack = embedded_stack.start("demo")
+    folder = stack.home / "demo"
+    assert "Intact" in stack.run("audit", "verify", env={"OKAYED_HOME": str(folder)}).stdout
+
+    with closing(sqlite3.connect(folder / "okayed.sqlite3")) as database:
+        names, times = zip(*database.execute("SELECT name, time FROM approvals_event ORDER BY seq"), strict=True)
+        ids = [row[0] for row in database.execute("SELECT min(id) FROM approvals_request GROUP BY status, automatic")]
+        [(unaccounted,)] = database.execute(
+            "SELECT (SELECT sum(amount_cents) FROM demo_refund) - sum(amount_minor)"
+            " FROM approvals_request WHERE status = 'succeeded'"
+        )
+    assert unaccounted == 0
+    assert list(times) == sorted(times)
+    first, last = (datetime.fromisoformat(time).replace(tzinfo=UTC) for time in (times[0], times[-1]))
+    assert first + timedelta(days=29) < last < datetime.now(UTC)
+    endings = ("declined", "amended", "returned", "expired", "resolved", "partly_approved", "customer_wrote")
+    assert {f"request.{ending}" for ending in endings} <= set(names)
+
+    with httpx2.Client(base_url=stack.url, timeout=30) as http:
+        post(http, "/shop/sign-in/", username="omar")
+        records = [http.get(f"/history/{UUID(id_)}/").raise_for_status().text for id_ in ids]
+        assert any("Small refunds" in record for record in records)
+        for link in {link for record in records for link in re.findall(r'<a [^>]*href="(/[^"]*)"', record)}:
+            assert http.get(unescape(link), follow_redirects=True).status_code == 200, link
 
 
 def test_serve_has_no_one_click_sign_in_and_no_anonymous_chat(embedded_stack):

@@ -88,6 +88,10 @@ def check_refund(ctx: Context, order_id: str, amount_cents: int) -> dict[str, st
         raise ToolError(
             f"The customer has not confirmed {dollars(amount_cents)}. State that amount, and wait for their answer."
         )
+    return refund_facts(order)
+
+
+def refund_facts(order: Order) -> dict[str, str]:
     return _facts(order) | {"Paid": dollars(order.paid_cents), "Already refunded": dollars(order.refunded_cents)}
 
 

@@ -1,5 +1,6 @@
 """Keep `okayed demo` apart from any real installation. Runs before settings load."""
 
+import gc
 import os
 import sqlite3
 from collections.abc import Iterator
@@ -24,6 +25,8 @@ def prepare_environment() -> None:
             del os.environ[name]
     os.environ.update(OKAYED_HOME=str(folder), OKAYED_AGENTS=AGENTS)
     launched = True
+    # Starting makes many objects and little garbage: looking for it less often saves a tenth of the wait.
+    gc.set_threshold(100_000)
 
 
 @contextmanager

@@ -26,6 +26,12 @@ ORDERS = {
     ("hana@example.com", "Hana Sato", 190): [("ORD-482807", "Walnut cutting board", 5600, "delivered", 7)],
     ("leo@example.com", "Leo Martin", 95): [("ORD-476412", "Waffle iron", 7250, "delivered", 88)],
     ("nora@example.com", "Nora Haddad", 600): [("ORD-482301", "Pepper mill", 2800, "delivered", 11)],
+    ("felix@example.com", "Felix Novak", 720): [("ORD-481932", "Copper stockpot", 28500, "delivered", 14)],
+    ("greta@example.com", "Greta Lund", 330): [("ORD-480977", "Sous vide cooker", 17900, "delivered", 24)],
+    ("victor@example.com", "Victor Hale", 13): [("ORD-482044", "Knife set", 23900, "delivered", 13)],
+    ("chidi@example.com", "Chidi Okafor", 505): [("ORD-482733", "Tagine", 7800, "delivered", 8)],
+    ("mei@example.com", "Mei Lin", 980): [("ORD-481518", "Toaster", 9450, "delivered", 18)],
+    ("ruth@example.com", "Ruth Abrams", 60): [("ORD-482866", "Marble cake stand", 4700, "delivered", 6)],
 }
 
 
