@@ -20,8 +20,8 @@ from okayed.demo.seed.replay import Story, after
 COLLEAGUES = {"dana": ("finance",), "marco": (), "ines": ()}
 
 LARGE_REFUNDS: list[Json] = [
-    {"name": "Large refunds go to finance", "then": "review", "over": "250 USD", "group": "finance"},
-    {"name": "Two people over $500", "then": "review", "over": "500 USD", "group": "finance", "approvals": 2},
+    {"name": "Large refunds", "then": "review", "over": "250 USD", "up_to": "500 USD", "group": "finance"},
+    {"name": "Very large refunds", "then": "review", "over": "500 USD", "group": "finance", "approvals": 2},
 ]
 SMALL_REFUNDS: Json = {
     "name": "Small refunds",
