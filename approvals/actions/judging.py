@@ -26,6 +26,11 @@ _HELD = {
     HoldKind.RETURNED: "was sent back",
     HoldKind.DID_NOT_HAPPEN: "was interrupted",
 }
+HOLD_CAUTIONS = {
+    (place, kind): f"An earlier request {place} {what}, so nothing is automatic."
+    for place in ("in this conversation", "on this subject", "for this customer")
+    for kind, what in _HELD.items()
+}
 
 
 def call_fields(act: Action, call: Call) -> Json:
@@ -166,4 +171,4 @@ def _caution(request: Request, hold: Hold) -> str:
         place = "on this subject"
     else:
         place = "for this customer"
-    return f"An earlier request {place} {_HELD[HoldKind(hold.kind)]}, so nothing is automatic."
+    return HOLD_CAUTIONS[place, HoldKind(hold.kind)]

@@ -3,14 +3,18 @@
 from collections.abc import Collection
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
+from decimal import Decimal
+from math import ceil, floor
 from uuid import UUID
 
+from babel.numbers import get_currency_precision, list_currencies
 from django.db.models import Q, QuerySet
 
 from approvals import states
 from approvals.actors import Actor, Role
 from approvals.errors import Invalid
 from approvals.models import Request
+from approvals.models.fields import has
 from approvals.queries.requests import in_audience, visible_requests
 from approvals.states import Status
 
@@ -19,6 +23,22 @@ COUNT_UP_TO = 1_000
 
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _TICK = timedelta(microseconds=1)
+_UNUSUAL_PLACES = {code: places for code in sorted(list_currencies()) if (places := get_currency_precision(code)) != 2}
+
+
+@dataclass(frozen=True, kw_only=True)
+class Filters:
+    search: str = ""
+    tool: str = ""
+    group: str = ""
+    least: Decimal | None = None
+    most: Decimal | None = None
+    """Like `least`, in the major unit of each request's own currency."""
+
+    @property
+    def count(self) -> int:
+        """How many are set, the search aside."""
+        return sum(value not in ("", None) for value in (self.tool, self.group, self.least, self.most))
 
 
 @dataclass(frozen=True)
@@ -35,13 +55,10 @@ def rank(request: Request) -> str:
     return f"{expiry:017}-{request.seq:012}"
 
 
-def queue_page(*, actor: Actor, after: str = "", search: str = "") -> tuple[list[Request], bool]:
+def queue_page(*, actor: Actor, after: str = "", filters: Filters | None = None) -> tuple[list[Request], bool]:
     """The requests that follow the rank `after`, and whether there are more."""
     expiry, seq = _read_rank(after) if after else (_EPOCH, 0)
-    mine = _for(actor)
-    for word in search.split()[:5]:
-        mine = mine.filter(Q(subject__icontains=word) | Q(customer__icontains=word) | Q(tool__icontains=word))
-
+    mine = _for(actor).filter(_matching(filters or Filters()))
     found: list[Request] = []
     if expiry == _EPOCH:
         found += mine.filter(status=Status.UNKNOWN, seq__gt=seq).order_by("seq")[: PAGE + 1]
@@ -61,6 +78,12 @@ def summarise(*, actor: Actor) -> Summary:
     )
 
 
+def waiting_tools(*, actor: Actor) -> set[str]:
+    """Those of the most urgent requests, so that the cost has a ceiling."""
+    pending = _for(actor).filter(status=Status.PENDING).order_by("expires_at", "seq")
+    return set(pending.values_list("tool", flat=True)[:COUNT_UP_TO])
+
+
 def requests_by_id(*, actor: Actor, ids: Collection[UUID]) -> list[Request]:
     return list(visible_requests(actor).filter(id__in=ids))
 
@@ -73,6 +96,27 @@ def request_for_all_desks(*, request_id: str) -> Request:
 def _for(actor: Actor) -> QuerySet[Request]:
     actor.require(Role.REVIEWER)
     return Request.objects.filter(in_audience(actor))
+
+
+def _matching(filters: Filters) -> Q:
+    match = Q(tool=filters.tool) if filters.tool else Q()
+    if filters.group:
+        match &= Q(has("audience", filters.group))
+    for word in filters.search.split()[:5]:
+        match &= Q(subject__icontains=word) | Q(customer__icontains=word) | Q(tool__icontains=word)
+    if filters.least is not None or filters.most is not None:
+        priced = ~Q(currency__in=list(_UNUSUAL_PLACES)) & _within(filters, places=2)
+        for places in set(_UNUSUAL_PLACES.values()):
+            codes = [code for code, its in _UNUSUAL_PLACES.items() if its == places]
+            priced |= Q(currency__in=codes) & _within(filters, places=places)
+        match &= priced
+    return match
+
+
+def _within(filters: Filters, *, places: int) -> Q:
+    low = Q() if filters.least is None else Q(amount_minor__gte=ceil(filters.least.scaleb(places)))
+    high = Q() if filters.most is None else Q(amount_minor__lte=floor(filters.most.scaleb(places)))
+    return low & high
 
 
 def _read_rank(text: str) -> tuple[datetime, int]:

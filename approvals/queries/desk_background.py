@@ -1,16 +1,20 @@
 """What a card tells beyond its request's own row."""
 
 from dataclasses import dataclass
+from uuid import UUID
 
 from django.db.models import F, Q, QuerySet
 from django.utils import timezone
 
 from approvals import limits, states
+from approvals.actors import Actor
 from approvals.models import Event, Request
 from approvals.queries.holds import holds_on
+from approvals.queries.requests import is_in_audience
 from approvals.states import Status
 
 RELATED = 10
+NEIGHBOURS = 200
 
 
 @dataclass(frozen=True)
@@ -25,6 +29,29 @@ class Background:
     lifted: Event | None
     cause: str
     """Why its outcome is unknown."""
+
+
+@dataclass(frozen=True)
+class Neighbours:
+    """The requests whose cards may tell of a given one, with their audiences."""
+
+    found: list[tuple[UUID, list[str]]]
+
+    def seen_by(self, actor: Actor) -> list[str]:
+        """Their ids, or "*" if there are too many to name."""
+        if len(self.found) > NEIGHBOURS:
+            return ["*"]
+        return [str(request_id) for request_id, audience in self.found if is_in_audience(actor, audience)]
+
+
+def neighbours_of(*, request: Request) -> Neighbours:
+    keys = [("subject_key", request.subject_key)]
+    for hold in request.holds.values("subject_key", "customer_key", "conversation_key"):
+        keys += hold.items()
+    near = Request.objects.filter(Q(Q(pk__in=[]), *(key for key in keys if key[1]), _connector=Q.OR))
+    if not request.late_outcome:
+        near = near.filter(status__in=states.NEEDS_A_PERSON)
+    return Neighbours(list(near.exclude(id=request.id).values_list("id", "audience")[: NEIGHBOURS + 1]))
 
 
 def background_of(*, request: Request) -> Background:

@@ -33,6 +33,11 @@ def is_waiting(request: Request) -> bool:
 
 
 @register.filter
+def tick(request: Request) -> str:
+    return f"{request.id}:{request.revision}"
+
+
+@register.filter
 def still_needs(request: Request) -> str:
     return quorum.describe(request.requirements, request.approvers)
 

@@ -12,8 +12,8 @@ from approvals.actions.outcomes import resolve_unknown
 from approvals.actors import Actor
 from approvals.errors import Conflict, Invalid, Refused
 from approvals.models import Answer, Request
-from approvals.money import Amount
 from approvals.pages.desk.amounts import read_amount
+from approvals.pages.desk.edits import amount_is_editable, changed_arguments, edits_of
 from approvals.values import Json
 
 _NOUNS = {
@@ -90,12 +90,14 @@ def _carry_out(actor: Actor, request: Request, given: Json, locale: Locale, cont
     if answer in ("amend", "review_amount", "approve_amount"):
         if answer != "approve_amount" and given["revision"] != request.revision:
             raise Conflict("This request changed. Look at it again.")
-        context["amending"] = True
+        context |= {"amending": True, "edits": edits_of(request, context["typed"])}
         if answer == "amend":
             return False
-        amount, arguments = _amendment(request, given["amount"], locale)
+        arguments = _amendment(request, given["amount"], locale, context)
         if answer == "review_amount":
-            context["new_amount"] = amount
+            if not arguments:
+                raise Invalid("Nothing is changed yet. To approve it as it is, cancel.")
+            context["confirming"] = True
             return False
         answer = Answer.APPROVE
 
@@ -112,9 +114,15 @@ def _carry_out(actor: Actor, request: Request, given: Json, locale: Locale, cont
     return True
 
 
-def _amendment(request: Request, text: str, locale: Locale) -> tuple[Amount, Json]:
+def _amendment(request: Request, amount_text: str, locale: Locale, context: Json) -> Json:
+    """The arguments that differ. An amount left blank stays as it is, if something else is changed."""
+    if not request.tool_spec.editable:
+        raise Invalid("Nothing in this request can be changed.")
+    arguments = changed_arguments(request, context["edits"])
     money = request.tool_spec.amount
-    if money is None or request.amount is None:
-        raise Invalid("This request has no amount to change.")
-    amount = read_amount(text, currency=request.currency, locale=locale)
-    return amount, {money.field: money.write(amount, like=request.arguments[money.field])}
+    if money and amount_is_editable(request) and (amount_text or not arguments):
+        amount = read_amount(amount_text, currency=request.currency, locale=locale)
+        if amount != request.amount:
+            context["new_amount"] = amount
+            arguments[money.field] = money.write(amount, like=request.arguments[money.field])
+    return arguments

@@ -1,20 +1,20 @@
 """What a reviewer is shown of one request, and what they may do with it."""
 
-import re
 from collections.abc import Iterable
 from dataclasses import dataclass
+from hashlib import sha256
 
 from django.template.loader import render_to_string
 
 from approvals import states
+from approvals.actions.judging import HOLD_CAUTIONS
 from approvals.actors import Actor
 from approvals.models import Event, Request
+from approvals.pages.desk.edits import amount_is_editable
 from approvals.queries.desk import Summary, rank
 from approvals.queries.desk_background import Background
 from approvals.queries.requests import is_in_audience, why_not_answer, why_not_approve, why_not_vouch
 from approvals.values import Json
-
-_ABOUT_A_HOLD = re.compile(r"An earlier request .+, so nothing is automatic\.")
 
 
 @dataclass(frozen=True)
@@ -33,16 +33,22 @@ class Card:
     cause: str
     why_not_approve: str | None
     why_not_answer: str | None
+    amount_editable: bool
     can_amend: bool
     can_lift: bool
+
+    @property
+    def warnings(self) -> str:
+        """Differs whenever the card says something else of other requests or of holds."""
+        groups = (self.related, self.holders, self.liftable, self.contradicted)
+        others = [[(other.id, other.status, other.amount_minor) for other in group] for group in groups]
+        return sha256(repr((others, self.unseen_hold, self.holding)).encode()).hexdigest()[:16]
 
 
 def card_for(actor: Actor, request: Request, background: Background) -> Card:
     def seen(requests: Iterable[Request]) -> tuple[Request, ...]:
         return tuple(other for other in dict.fromkeys(requests) if is_in_audience(actor, other.audience))
 
-    spec = request.tool_spec
-    editable = bool(request.amount and spec.amount and spec.amount.field in spec.editable)
     holders, contradicted = seen(background.holders), seen(background.contradicted)
     return Card(
         item=request,
@@ -59,7 +65,8 @@ def card_for(actor: Actor, request: Request, background: Background) -> Card:
         cause=background.cause,
         why_not_approve=why_not_approve(actor, request),
         why_not_answer=why_not_answer(actor, request),
-        can_amend=editable and not why_not_vouch(actor, request),
+        amount_editable=amount_is_editable(request),
+        can_amend=bool(request.tool_spec.editable) and not why_not_vouch(actor, request),
         can_lift=background.holding and not why_not_vouch(actor, request),
     )
 
@@ -67,7 +74,7 @@ def card_for(actor: Actor, request: Request, background: Background) -> Card:
 def _why(request: Request, *, held: bool) -> tuple[str, ...]:
     """The card's warnings say what set a hold, as far as the viewer may know, so the reasons do not."""
     brief = "A hold stands, so nothing is automatic." if held else "A hold stood when it was asked."
-    return tuple(dict.fromkeys(brief if _ABOUT_A_HOLD.fullmatch(why) else why for why in request.why))
+    return tuple(dict.fromkeys(brief if why in HOLD_CAUTIONS.values() else why for why in request.why))
 
 
 def version(request: Request) -> str:

@@ -12,7 +12,7 @@ from approvals.hints import RequestHint
 from approvals.models import Request
 from approvals.pages.desk.cards import card_for, entry, summary_html
 from approvals.queries.desk import request_for_all_desks, summarise
-from approvals.queries.desk_background import Background, background_of
+from approvals.queries.desk_background import Background, Neighbours, background_of, neighbours_of
 from approvals.queries.gate import current_gate
 from approvals.queries.requests import is_in_audience
 from approvals.states import Status
@@ -34,6 +34,14 @@ async def changed_entry(actor: Actor, changed: RequestHint, *, seq: int) -> Json
     card = card_for(actor, request, background)
     shown: Json = await _once((card, seq), lambda: entry(request, seq=seq, card=card))
     return shown
+
+
+async def outdated_cards(actor: Actor, changed: RequestHint, *, seq: int) -> list[str]:
+    """The reviewer's other cards that the change bears on, whether or not they may see the request that changed."""
+    near: Neighbours = await _once(
+        ("near", changed["id"], seq), lambda: neighbours_of(request=request_for_all_desks(request_id=changed["id"]))
+    )
+    return near.seen_by(actor)
 
 
 async def summary(actor: Actor, *, seq: int) -> str:

@@ -2,25 +2,27 @@
 
 from uuid import UUID
 
+from django.contrib import messages
 from django.http import HttpRequest, HttpResponse, JsonResponse
 from django.shortcuts import redirect, render
 from django.urls import reverse
 from django.views.decorators.http import require_POST, require_safe
 from django_htmx.middleware import HtmxDetails
 
-from approvals import limits
+from approvals.actions.decline_several import decline_several
 from approvals.actors import Actor, Role
-from approvals.errors import Invalid
+from approvals.errors import Invalid, TooLarge
 from approvals.models import Request
 from approvals.pages.desk.amounts import locale_of
 from approvals.pages.desk.answers import answer_request
 from approvals.pages.desk.cards import Card, card_for, entry, summary_html
+from approvals.pages.desk.filters import read_filters
 from approvals.pages.guard import first_page, page
-from approvals.queries.desk import PAGE, queue_page, requests_by_id, summarise
-from approvals.queries.desk_background import background_of
+from approvals.queries.desk import PAGE, queue_page, requests_by_id, summarise, waiting_tools
+from approvals.queries.desk_background import background_of, neighbours_of
 from approvals.queries.gate import current_gate
 from approvals.queries.requests import get_request
-from approvals.values import Json, check_text
+from approvals.values import Json
 
 HELD = 3 * PAGE
 
@@ -78,7 +80,27 @@ def answer(http: HttpRequest, actor: Actor, request_id: UUID) -> HttpResponse:
     if not HtmxDetails(http):
         return _whole_page(http, actor, request, answering=outcome.context, status=outcome.status)
     shown = entry(request, seq=seq, card=_card(actor, request), answering=None if outcome.applied else outcome.context)
-    return JsonResponse({"applied": outcome.applied, "stay": outcome.stay, "entry": shown})
+    outdated = neighbours_of(request=request).seen_by(actor) if outcome.applied else []
+    return JsonResponse({"applied": outcome.applied, "stay": outcome.stay, "entry": shown, "outdated": outdated})
+
+
+@require_POST
+@page(Role.REVIEWER)
+def decline_ticked(http: HttpRequest, actor: Actor) -> HttpResponse:
+    ticked, why = http.POST.getlist("ticked"), http.POST.get("why", "")
+    try:
+        tally = decline_several(actor=actor, revisions=_revisions(ticked), reason=why)
+    except (Invalid, TooLarge) as refusal:
+        messages.error(http, f"{refusal} Nothing was declined.")
+        return _whole_page(http, actor, answering={"ticked": ticked, "why": why}, status=refusal.status)
+    if tally.declined:
+        messages.success(http, f"Declined {tally.declined} of {len(ticked)}.")
+    for request, because in tally.refused:
+        name = " ".join(filter(None, (request.action, request.subject[:60], str(request.amount or ""))))
+        messages.error(http, f"Not applied to {name}: {because}")
+    if tally.unseen:
+        messages.error(http, f"Not applied to {tally.unseen} that you may no longer see.")
+    return redirect(reverse("desk", query=http.GET))
 
 
 def _whole_page(
@@ -92,6 +114,8 @@ def _whole_page(
         "more": more,
         "summary": summarise(actor=actor),
         "chosen": chosen,
+        "tools": sorted((waiting_tools(actor=actor) | {place["filters"].tool}) - {""}),
+        "groups": sorted(actor.groups),
         "card": shown and _card(actor, shown),
         "last": next(iter(requests_by_id(actor=actor, ids=_ids(http.GET.get("last", "")))), None),
     }
@@ -108,9 +132,15 @@ def _entry_with_card(actor: Actor, request_id: UUID) -> Json:
     return entry(request, seq=seq, card=_card(actor, request))
 
 
-def _place(http: HttpRequest) -> dict[str, str]:
-    search = check_text(http.GET.get("q", ""), name="The search", limit=limits.NAME_CHARS)
-    return {"after": http.GET.get("after", ""), "search": search.strip()}
+def _place(http: HttpRequest) -> Json:
+    return {"after": http.GET.get("after", ""), "filters": read_filters(http.GET)}
+
+
+def _revisions(ticked: list[str]) -> dict[UUID, int]:
+    try:
+        return {UUID(request_id): int(revision) for request_id, revision in (tick.split(":") for tick in ticked)}
+    except ValueError:
+        raise Invalid("A tick does not name a request. Open the desk again.") from None
 
 
 def _ids(text: str) -> set[UUID]:

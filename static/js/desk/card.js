@@ -1,5 +1,6 @@
 // The open request: putting it on the page, and choosing an answer to it.
 import { element } from "./server.js";
+import * as viewers from "./viewers.js";
 
 const SETTLE_MS = 450;
 const CHANGED_MS = 1500;
@@ -23,6 +24,7 @@ export function show(markup, { reply = false } = {}) {
   const scrolled = same && !revised ? old.firstElementChild.scrollTop : 0;
   pane.replaceChildren(fresh);
   fresh.firstElementChild.scrollTop = scrolled;
+  viewers.show();
 
   if (same && !reply) {
     for (const input of old.querySelectorAll(".bar-words input")) keep(input);
@@ -34,6 +36,19 @@ export function show(markup, { reply = false } = {}) {
   const typing = same && focused?.id && fresh.querySelector(`input#${focused.id}`);
   const target = fresh.querySelector("[autofocus]") || typing || (focused && fresh);
   target?.focus({ preventScroll: true });
+}
+
+// For the card on show. If only its warnings differ, the form stays, but an approval must be readied again.
+export function update(markup) {
+  const [old, fresh] = [current(), element(markup)];
+  const differs = (name) => old?.dataset[name] !== fresh.dataset[name];
+  if (differs("id") || differs("version")) return show(markup);
+  if (!differs("warnings")) return;
+  if (!old.querySelector(".bar-buttons button")) return show(markup);
+  old.dataset.warnings = fresh.dataset.warnings;
+  old.querySelector(".request-body").replaceWith(fresh.querySelector(".request-body"));
+  if (document.activeElement.matches('.bar-buttons [value^="approve"]')) old.focus();
+  settle(SETTLE_MS);
 }
 
 function keep({ id, value }) {

@@ -6,6 +6,11 @@ const desk = document.getElementById("desk");
 const badge = document.getElementById("connection");
 const banner = document.getElementById("offline");
 let lastHeard = new Date();
+let socket = null;
+
+export function tell(text) {
+  if (socket?.readyState === WebSocket.OPEN) socket.send(text);
+}
 
 function show(live) {
   if (live) lastHeard = new Date();
@@ -21,7 +26,7 @@ function show(live) {
 // The server says "sync" once it has subscribed, so nothing falls between the fetch and the first message.
 export function connect({ sync, receive }, failures = 0) {
   badge.hidden = false;
-  const socket = new WebSocket(`${location.origin.replace("http", "ws")}/ws/desk/`);
+  socket = new WebSocket(`${location.origin.replace("http", "ws")}/ws/desk/`);
   let silence = setTimeout(drop, SILENCE_MS);
   let synced = false;
   let dropped = false;
@@ -32,6 +37,7 @@ export function connect({ sync, receive }, failures = 0) {
     clearTimeout(silence);
     socket.close();
     show(false);
+    receive({ type: "viewers", viewers: {} });
     // A refused socket gives no reason. A fetch does, and leads to sign-in if that is the reason.
     sync().catch(() => {});
     const wait = Math.min(250 * 2 ** failures, 4000) * (0.5 + Math.random());

@@ -1,7 +1,7 @@
 // The keyboard: two keys a decision.
 import * as card from "./card.js";
 
-export function listen({ move }) {
+export function listen({ move, tick }) {
   const letters = {
     j: () => move(1),
     k: () => move(-1),
@@ -9,14 +9,16 @@ export function listen({ move }) {
     d: () => card.arm("decline"),
     s: () => card.arm("return"),
     e: () => card.button("amend")?.click(),
+    x: tick,
+    D: () => document.getElementById("several-why").focus(),
     "/": () => document.getElementById("search").focus(),
     "?": () => document.getElementById("keys").showModal(),
   };
 
   document.addEventListener("keydown", (event) => {
     if (event.ctrlKey || event.metaKey || event.altKey || event.isComposing) return;
-    if (document.querySelector("dialog[open]")) return;
-    const typing = event.target.matches("input, textarea, select");
+    if (document.querySelector("dialog[open], :popover-open")) return;
+    const typing = event.target.matches("input:not([type=checkbox]), textarea, select");
     const action = inForm(event) ?? (typing ? null : letters[event.key]);
     const ignored = event.repeat && !"jk".includes(event.key) && (action || event.key === "Enter");
     if (action || ignored) event.preventDefault();
@@ -24,7 +26,7 @@ export function listen({ move }) {
   });
 }
 
-function inForm({ key, target }) {
+function inForm({ key, shiftKey, target }) {
   const form = card.form();
   if (key === "Escape") {
     return () => {
@@ -33,6 +35,9 @@ function inForm({ key, target }) {
       card.current()?.focus();
     };
   }
+  if (key === "Enter" && !shiftKey && target.matches(".bar-edits textarea")) return () => card.button("review_amount").click();
+  // One Enter asks for the confirmation, so a doubled one would approve a change unread.
+  if (key === "Enter" && target.matches('[data-settling] [value="approve_amount"]')) return () => {};
   if (!form?.contains(target) || !target.matches("input:not(#lift_reason)")) return null;
   const { mode } = form.dataset;
   if (key === "Enter" && !("amending" in form.dataset)) {

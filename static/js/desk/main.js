@@ -1,19 +1,22 @@
 // The live desk: takes in what the server says, opens requests and sends answers.
 import * as card from "./card.js";
-import { connect } from "./connection.js";
+import { connect, tell } from "./connection.js";
 import { listen } from "./keys.js";
+import * as notices from "./notices.js";
 import * as queue from "./queue.js";
 import { Refusal, ask } from "./server.js";
 import * as status from "./status.js";
 import { showTimes } from "./times.js";
+import * as viewers from "./viewers.js";
 
 const LOW = 10;
 const HELD = 150;
-const CARD_MS = 30_000; // A card also tells of other requests, which change without it.
+const KEEP_MS = 30_000;
 const desk = document.getElementById("desk");
-const place = new URLSearchParams([...new URLSearchParams(location.search)].filter(([name]) => name !== "last"));
+const place = new URLSearchParams([...new URLSearchParams(location.search)].filter(([name, value]) => value && name !== "last"));
 const known = new Map(); // The latest entry of each request that the page holds.
 const answered = new Map(); // The version that this reviewer left waiting for a colleague.
+const outdatedAt = new Map(); // By id, or "*" for all: a card read before this event is not to be shown.
 let openId = card.current()?.dataset.id;
 let answering = null;
 
@@ -26,29 +29,40 @@ function remember(entry) {
   const old = known.get(entry.id);
   if (old && old.seq > entry.seq && (old.version !== entry.version || !entry.card)) return old;
   const kept = old?.version === entry.version ? old : {};
-  if (old && kept !== old) forgetCardsNaming(entry.id);
-  known.set(entry.id, { ...kept, ...entry, ...(entry.card && { cardAt: Date.now() }) });
+  known.set(entry.id, { ...kept, ...entry, ...(entry.card && { cardSeq: entry.seq }) });
   return known.get(entry.id);
 }
 
-// A card warns of other requests on its subject, so a change to one of those outdates it.
-function forgetCardsNaming(id) {
-  for (const other of known.values()) if (other.card?.includes(id)) other.cardAt = 0;
+const isFresh = (entry) => entry?.card && [entry.id, "*"].every((id) => entry.cardSeq >= (outdatedAt.get(id) ?? 0));
+const sayWhatIsOpen = () => tell((!document.hidden && card.current()?.checkVisibility() && openId) || "");
+
+// A card warns of other requests and of holds, so it can be outdated while its own request stays the same.
+function outdate(ids, seq) {
+  for (const id of ids) outdatedAt.set(id, Math.max(seq, outdatedAt.get(id) ?? 0));
+}
+
+async function refreshOpen() {
+  const id = openId;
+  if (!id || id === answering) return;
+  const entry = await load(id);
+  if (id === openId && id !== answering) card.update(entry.card);
 }
 
 function take(received, options) {
   const entry = remember(received);
+  if (!entry.waiting) notices.left(entry.id);
+  else if (!queue.holds(entry.id)) notices.arrived(entry.id);
   queue.put(entry, options);
   if (entry.id === status.lastId()) status.showResult(entry);
   const outdated = entry.id === openId && entry.id !== answering && card.current()?.dataset.version !== entry.version;
-  if (outdated) draw(entry.id).catch(complain);
+  if (outdated) refreshOpen().catch(complain);
 }
 
 async function load(id) {
   const entry = known.get(id);
-  if (entry?.card && Date.now() - entry.cardAt < CARD_MS) return entry;
+  if (isFresh(entry)) return entry;
   const loaded = remember(await ask(`/requests/${id}/card/`));
-  return loaded.card ? loaded : load(id);
+  return isFresh(loaded) ? loaded : load(id);
 }
 
 async function draw(id) {
@@ -66,10 +80,14 @@ async function open(id) {
   queue.mark(id);
   desk.dataset.view = id ? "request" : "queue";
   setAddress(id ? `/requests/${id}/` : "/");
-  if (!id) return card.clear();
+  if (!id) {
+    card.clear();
+    return sayWhatIsOpen();
+  }
   // The card on show is not the chosen one any more, so it takes no answer.
   card.form()?.toggleAttribute("inert", true);
   await draw(id).catch(complain);
+  sayWhatIsOpen();
   prefetch();
 }
 
@@ -82,6 +100,7 @@ function openIfIdle(idle = false) {
 async function sync() {
   const query = new URLSearchParams([...place, ["held", heldIds().slice(0, HELD).join()]]);
   const state = await ask(`/desk/queue/?${query}`);
+  outdate(["*"], state.seq);
   for (const entry of state.held) take(entry);
   for (const entry of state.page) take(entry, { onPage: true });
   for (const id of state.gone) {
@@ -91,20 +110,33 @@ async function sync() {
   }
   queue.setMore(state.more);
   status.showSummary(state);
+  refreshOpen().catch(() => {});
   openIfIdle();
+  sayWhatIsOpen();
   prefetch();
 }
 
 function receive(message) {
   if (message.type === "summary") status.showSummary(message);
+  // The socket says nothing of other groups' requests, so an empty desk asks whether any wait.
+  if (message.type === "alive" && !openId && !document.hidden) sync().catch(() => {});
+  if (message.type === "viewers") {
+    viewers.set(message.viewers);
+    prefetch();
+  }
   if (message.type !== "entries") return;
+  outdate(message.outdated, message.seq);
   // Only the server knows what matches a search, or belongs on a later page.
   const isNew = ({ id }) => place.size && !queue.holds(id) && !heldIds().includes(id);
   const nothingToDo = !queue.waitingIds().length && !card.hasWords();
   for (const entry of message.entries) if (!isNew(entry)) take(entry);
   if (message.entries.some((entry) => entry.waiting && isNew(entry))) sync().catch(() => {});
   else topUp();
-  openIfIdle(nothingToDo);
+  if (message.entries.length) openIfIdle(nothingToDo);
+  if ([openId, "*"].some((id) => message.outdated.includes(id)) || message.entries.some(({ id }) => id === openId)) {
+    refreshOpen().catch(complain);
+  }
+  if (message.outdated.length) prefetch();
 }
 
 let toppingUp = null;
@@ -119,10 +151,11 @@ async function answer(form, submitter) {
   answering = card.current().dataset.id;
   form.ariaBusy = "true";
   try {
-    const { applied, stay, entry } = await ask(form.action, body);
+    const { applied, stay, entry, outdated } = await ask(form.action, body);
+    outdate(outdated, entry.seq);
     status.showProblem("");
     if (!applied || stay) {
-      take({ ...entry, card: undefined, cardAt: 0 });
+      take({ ...entry, card: undefined });
       if (entry.id === openId) card.show(entry.card, { reply: true });
       return;
     }
@@ -160,6 +193,7 @@ desk.addEventListener("click", (event) => {
   else if (link.id === "back") {
     desk.dataset.view = "queue";
     setAddress("/");
+    sayWhatIsOpen();
   } else return;
   event.preventDefault();
 });
@@ -170,7 +204,13 @@ function tick() {
   for (const [id, entry] of known) {
     // Kept for a while, so that a slow reply cannot bring back an older state.
     entry.idleSince = held.has(id) ? null : (entry.idleSince ?? Date.now());
-    if (entry.idleSince && Date.now() - entry.idleSince > CARD_MS) known.delete(id);
+    if (entry.idleSince && Date.now() - entry.idleSince > KEEP_MS) known.delete(id);
+  }
+  // Folded into "*", which errs on the side of fetching a card again.
+  if (outdatedAt.size > 10 * HELD) {
+    const latest = Math.max(...outdatedAt.values());
+    outdatedAt.clear();
+    outdate(["*"], latest);
   }
 }
 
@@ -178,7 +218,9 @@ desk.toggleAttribute("data-scripted", true);
 queue.mark(openId);
 tick();
 setInterval(tick, 1000);
+document.addEventListener("visibilitychange", sayWhatIsOpen);
 listen({
+  tick: () => queue.tick(openId),
   move(step) {
     const id = queue.neighbour(openId, step) ?? (step > 0 && card.form()?.querySelector("[data-next]") && nextId());
     if (id) open(id);

@@ -1,5 +1,6 @@
 // The list of requests. A row never moves while someone may be aiming at it.
 import { element } from "./server.js";
+import * as viewers from "./viewers.js";
 
 const LONGEST = 100;
 const list = document.getElementById("rows");
@@ -30,7 +31,7 @@ export function put({ id, row: markup, rank, version, waiting }, { onPage = fals
   const old = find(id);
   arrivals.delete(id);
   if (old) {
-    if (old.dataset.version !== version) old.replaceWith(element(markup));
+    if (old.dataset.version !== version) replace(old, element(markup));
   } else if (waiting && (onPage || waitingIds().length < LONGEST)) {
     if (rank < lastRank()) arrivals.set(id, element(markup));
     else if (onPage || !hasMore()) list.append(element(markup));
@@ -40,10 +41,23 @@ export function put({ id, row: markup, rank, version, waiting }, { onPage = fals
   refresh();
 }
 
+// A tick keeps the revision that was ticked, so the server can say that the request has moved on.
+function replace(old, fresh) {
+  const ticked = old.querySelector(".row-tick:has(:checked)");
+  if (ticked) {
+    fresh.querySelector(".row-tick")?.remove();
+    fresh.append(ticked);
+  }
+  old.replaceWith(fresh);
+}
+
+export const tick = (id) => find(id)?.querySelector(".row-tick input")?.click();
+
 export function withdraw(id) {
   arrivals.delete(id);
   const row = find(id);
   if (row) {
+    row.querySelector(".row-tick")?.remove();
     delete row.dataset.waiting;
     delete row.dataset.version;
     row.firstElementChild.removeAttribute("href");
@@ -63,12 +77,13 @@ export function neighbour(id, step) {
   return idOf(ordered.slice(ordered.indexOf(find(id)) + 1).find(isWaiting));
 }
 
-// The one to open after `id`: further down, or else from the top.
+// The one to open after `id`: further down, or else from the top, and if possible one that no colleague has open.
 export function next(id, skipped) {
   const all = rows();
   const at = all.indexOf(find(id));
   const candidates = [...all.slice(at + 1), ...all.slice(0, Math.max(at, 0)), ...arrivals.values()];
-  return idOf(candidates.find((row) => isWaiting(row) && !skipped(idOf(row))));
+  const ids = candidates.filter(isWaiting).map(idOf).filter((other) => !skipped(other));
+  return ids.find((other) => !viewers.isTaken(other)) ?? ids[0];
 }
 
 // Lets arrivals in, drops finished rows and sorts.
@@ -87,6 +102,9 @@ function refresh() {
   for (const row of rows()) row.firstElementChild.ariaCurrent = idOf(row) === openId ? "true" : null;
   arrivalsButton.hidden = !arrivals.size;
   arrivalsButton.textContent = `${arrivals.size} new`;
+  document.getElementById("several-count").textContent = list.querySelectorAll(":checked").length;
+  viewers.show();
 }
 
+list.addEventListener("change", refresh);
 arrivalsButton.addEventListener("click", arrange);
