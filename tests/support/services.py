@@ -56,7 +56,8 @@ class Service:
 
 
 class Postgres(Service):
-    def __init__(self):
+    def __init__(self, *, settings="-c fsync=off"):
+        self._settings = settings
         debian = sorted(Path("/usr/lib/postgresql").glob("*/bin"), key=lambda path: -float(path.parent.name))
         self._pg_ctl = program("pg_ctl", *debian)
         super().__init__()
@@ -73,7 +74,7 @@ class Postgres(Service):
 
     def start(self):
         if not self.running:
-            options = f"-h 127.0.0.1 -p {self.port} -c unix_socket_directories= -c fsync=off -c max_connections=300"
+            options = f"-h 127.0.0.1 -p {self.port} -c unix_socket_directories= -c max_connections=300 {self._settings}"
             self._control("start", "--log", self.folder / "log", "-o", options)
 
     def stop(self):
