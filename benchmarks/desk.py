@@ -4,6 +4,7 @@ import argparse
 import os
 import threading
 import time
+import uuid
 from contextlib import ExitStack, suppress
 
 from playwright.sync_api import sync_playwright
@@ -43,31 +44,29 @@ WATCH = """selector => {
 PAUSE_SECONDS = 0.4
 
 
-def until_shown(page, selector, submit):
+def until_shown(page, selector, gate, amount_cents):
     page.evaluate(WATCH, selector)
-    submit()
+    # Each on a subject of its own, so that no running total changes its rule.
+    gate.submit(amount_cents, f"NEW-{uuid.uuid4().hex[:8]}", customer=uuid.uuid4().hex)
     committed = time.time() * 1000
-    return page.evaluate("window.seen") - committed
+    took = page.evaluate("window.seen") - committed
+    time.sleep(PAUSE_SECONDS)
+    return took
 
 
 def arrivals_on_an_empty_desk(page, gate, count):
     times = []
-    for number in range(count):
-        took = until_shown(page, "#headline", lambda n=number: gate.submit(30000, f"NEW-{n}", customer=f"n{n}"))
-        times.append(took)
-        time.sleep(PAUSE_SECONDS)
+    for _ in range(count):
+        times.append(until_shown(page, "#headline", gate, 30000))
         page.keyboard.press("a")
         page.keyboard.press("Enter")
         page.get_by_text("Nothing waiting").first.wait_for()
+        time.sleep(PAUSE_SECONDS)
     return times
 
 
 def arrivals_on_a_full_desk(page, gate, count):
-    times = []
-    for number in range(count):
-        times.append(until_shown(page, "#arrivals", lambda n=number: gate.submit(15000, f"TOP-{n}", customer=f"t{n}")))
-        time.sleep(PAUSE_SECONDS)
-    return times
+    return [until_shown(page, "#arrivals", gate, 15000) for _ in range(count)]
 
 
 def decisions(page, count):
@@ -91,7 +90,7 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--waiting", type=int, default=10_000)
     parser.add_argument("--desks", type=int, default=100)
-    parser.add_argument("--count", type=int, default=40)
+    parser.add_argument("--count", type=int, default=30)
     options = parser.parse_args()
     os.environ["DJANGO_ALLOW_ASYNC_UNSAFE"] = "true"  # Playwright keeps an event loop running in this thread.
 

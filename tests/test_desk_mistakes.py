@@ -6,7 +6,7 @@ from playwright.sync_api import expect
 
 from approvals.actions.submit import submit
 from approvals.calls import Call, Origin, ToolSpec
-from approvals.models import Request
+from approvals.models import Event, Request
 from okayed import Money
 from tests.support.desks import press, row
 from tests.support.gate import SERVICE
@@ -190,3 +190,18 @@ def test_a_doubled_enter_does_not_confirm_a_typed_amount(gate, open_desk):
     expect(page.locator("#last")).to_contain_text("$4.99")
     request.refresh_from_db()
     assert (request.status, request.amount_minor) == ("approved", 499)
+
+
+def test_a_note_survives_a_look_at_another_request_and_goes_with_an_approval(gate, open_desk):
+    first, second = fill_queue(gate, 2)
+    page = open_desk()
+    page.get_by_label("Internal note").fill("Called the customer")
+    press(page, "Enter", "j")
+    expect(page.locator("#headline")).to_contain_text(second.subject)
+
+    press(page, "k")
+    expect(page.get_by_label("Internal note")).to_have_value("Called the customer")
+    press(page, "a", "Enter")
+
+    expect(page.locator("#headline")).to_contain_text(second.subject)
+    assert Event.objects.get(request_id=first.id, name="request.approved").personal == {"note": "Called the customer"}

@@ -6,6 +6,7 @@ const SETTLE_MS = 450;
 const CHANGED_MS = 1500;
 const VERBS = { approve: "approve", decline: "decline", return: "send back" };
 const pane = document.getElementById("open");
+const drafts = new Map(); // By request: what was typed on a card that was then left.
 let shownAt = performance.now();
 
 export const current = () => pane.firstElementChild;
@@ -22,7 +23,10 @@ export function show(markup, { reply = false } = {}) {
   const revised = same && old.dataset.revision !== fresh.dataset.revision;
   const focused = pane.contains(document.activeElement) ? document.activeElement : null;
   const scrolled = same && !revised ? old.firstElementChild.scrollTop : 0;
+  if (old && !same && hasWords()) drafts.set(old.dataset.id, old.querySelectorAll(".bar-words input"));
   pane.replaceChildren(fresh);
+  if (fresh.querySelector(".bar-buttons button")) drafts.get(fresh.dataset.id)?.forEach(keep);
+  drafts.delete(fresh.dataset.id);
   fresh.firstElementChild.scrollTop = scrolled;
   viewers.show();
 

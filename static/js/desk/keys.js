@@ -19,7 +19,8 @@ export function listen({ move, tick }) {
     if (event.ctrlKey || event.metaKey || event.altKey || event.isComposing) return;
     if (document.querySelector("dialog[open], :popover-open")) return;
     const typing = event.target.matches("input:not([type=checkbox]), textarea, select");
-    const action = inForm(event) ?? (typing ? null : letters[event.key]);
+    const letter = event.shiftKey ? event.key : event.key.toLowerCase(); // Caps Lock changes nothing.
+    const action = inForm(event) ?? (typing ? null : letters[letter]);
     const ignored = event.repeat && !"jk".includes(event.key) && (action || event.key === "Enter");
     if (action || ignored) event.preventDefault();
     if (action && !ignored) action();
@@ -41,7 +42,9 @@ function inForm({ key, shiftKey, target }) {
   if (!form?.contains(target) || !target.matches("input:not(#lift_reason)")) return null;
   const { mode } = form.dataset;
   if (key === "Enter" && !("amending" in form.dataset)) {
-    return () => (mode ? card.button(mode).click() : card.arm("decline"));
+    if (mode) return () => card.button(mode).click();
+    // A reason is for turning a request down. A note goes with any answer.
+    return () => (target.id === "reason" ? card.arm("decline") : card.current().focus());
   }
   const quick = mode === "decline" && target.id === "reason" && !target.value && /^[1-9]$/.test(key);
   const choice = quick && form.querySelectorAll("[data-reason]")[key - 1];
