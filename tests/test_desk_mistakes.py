@@ -99,7 +99,7 @@ def test_letters_typed_in_a_field_are_not_commands(gate, open_desk):
     page.get_by_label("Internal note").press_sequentially("jade asked?/\n")
 
     expect(page.get_by_label("Internal note")).to_have_value("jade asked?/")
-    expect(page.get_by_label("Reason")).to_be_focused()
+    expect(page.locator(".request")).to_be_focused()
     expect(page.locator("#headline")).to_contain_text("ORD-00")
     assert statuses() == ["pending", "pending"]
 

@@ -19,7 +19,7 @@ export function listen({ move, tick }) {
     if (event.ctrlKey || event.metaKey || event.altKey || event.isComposing) return;
     if (document.querySelector("dialog[open], :popover-open")) return;
     const typing = event.target.matches("input:not([type=checkbox]), textarea, select");
-    const letter = event.shiftKey ? event.key : event.key.toLowerCase(); // Caps Lock changes nothing.
+    const letter = event.getModifierState("CapsLock") && !event.shiftKey ? event.key.toLowerCase() : event.key;
     const action = inForm(event) ?? (typing ? null : letters[letter]);
     const ignored = event.repeat && !"jk".includes(event.key) && (action || event.key === "Enter");
     if (action || ignored) event.preventDefault();
