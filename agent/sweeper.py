@@ -13,12 +13,16 @@ from agent.dispatch import dispatch
 from agent.loop import leases
 from agent.models import Run
 from approvals.actions.deadlines import apply_deadlines, due_requests
+from approvals.actions.rejudge import rejudge_pending
+from approvals.queries.gate import current_gate
 from approvals.threads import repeat
 
 logger = logging.getLogger(__name__)
 
 BATCH = 500
 POSTPONE_SECONDS = 60
+PAUSE_SECONDS = 0.05
+"""Between batches, so that reviewers get the gate's lock."""
 
 _postponed: dict[UUID, float] = {}
 
@@ -28,6 +32,7 @@ def start(*, until: threading.Event) -> None:
     repeat(leases.heartbeat, seconds=limits.HEARTBEAT_SECONDS, until=until)
     repeat(wake_due_runs, seconds=limits.SWEEP_SECONDS, until=until)
     repeat(sweep_requests, seconds=limits.SWEEP_SECONDS, until=until)
+    repeat(PolicyFollower().follow_policy, seconds=limits.SWEEP_SECONDS, until=until)
 
 
 def wake_due_runs() -> None:
@@ -51,3 +56,18 @@ def sweep_requests() -> None:
             # One bad row must block nothing behind it.
             logger.exception("The deadline of request %s could not be applied", request_id)
             _postponed[request_id] = time.monotonic() + POSTPONE_SECONDS
+
+
+class PolicyFollower:
+    """Goes through the waiting requests once for each policy that is published while this process runs."""
+
+    def __init__(self) -> None:
+        self._version: int | None = None
+
+    def follow_policy(self) -> None:
+        version = current_gate().policy_version
+        after: int | None = None if self._version in (None, version) else 0
+        while after is not None:
+            after = rejudge_pending(after_seq=after)
+            time.sleep(PAUSE_SECONDS)
+        self._version = version

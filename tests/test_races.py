@@ -30,13 +30,14 @@ def _as_separate_processes(monkeypatch):
     monkeypatch.setattr(transaction, "_sqlite_turn", nullcontext())
 
 
-def race(*functions, trial=0):
+def race(*functions, trial=0, connected=True):
     """What each function returned, or the Conflict that it met. They take turns at being the last to the barrier."""
     barrier = threading.Barrier(len(functions), timeout=20)
 
     def run(function):
         try:
-            connections["default"].ensure_connection()
+            if connected:
+                connections["default"].ensure_connection()
             barrier.wait()
             return function()
         except Conflict as conflict:
@@ -138,3 +139,12 @@ def test_an_approval_against_expiry_is_either_paid_or_told_that_it_came_too_late
             assert (str(decided), request.status, shop.paid) == ("This request is already expired.", "expired", [])
         else:
             assert (request.status, shop.paid) == ("succeeded", refund(trial))
+
+
+def test_fifty_simultaneous_refunds_of_ten_dollars_let_exactly_five_under_a_cap_of_fifty(gate):
+    small = {"name": "Small", "then": "allow", "up_to": "20.00 USD", "cap": {"total": "50.00 USD"}}
+    gate.policy(refund_order={"rules": [small]})
+
+    requests = race(*(partial(gate.submit, 1000, f"ORD-{number}") for number in range(50)), connected=False)
+
+    assert sum(request.automatic for request in requests) == 5

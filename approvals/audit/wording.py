@@ -44,6 +44,8 @@ _WORDINGS = {
     "run.resumed": Wording("{actor} resumed a run"),
     "run.failed": Wording("A run failed", "danger"),
     "policy.published": Wording("{actor} published a policy", "info"),
+    "switch.on": Wording("{actor} turned a switch on", "warning"),
+    "switch.off": Wording("{actor} turned a switch off", "info"),
     "person.added": Wording("{actor} added a person"),
     "key.added": Wording("{actor} added a key"),
 }

@@ -1,6 +1,6 @@
 """A rule's `when`: a CEL expression over the call."""
 
-from functools import lru_cache
+from functools import cached_property, lru_cache
 
 import cel
 
@@ -17,11 +17,23 @@ def parse(expression: str) -> cel.Program:
     return cel.compile(expression)
 
 
-def holds(expression: str, call: Call) -> bool | None:
-    """None when the expression cannot be evaluated for this call."""
-    names = {"args": call.arguments, "facts": call.facts, "customer": call.customer, "agent": call.agent}
-    try:
-        result = parse(expression).execute(names)
-    except Exception:  # The library raises a different built-in error for each kind of fault.
-        return None
-    return result if isinstance(result, bool) else None
+class Conditions:
+    """For one call. Handing its values to the library costs far more than an evaluation, so it is done once."""
+
+    def __init__(self, call: Call) -> None:
+        self._call = call
+
+    @cached_property
+    def _context(self) -> cel.Context:
+        call = self._call
+        return cel.Context(
+            {"args": call.arguments, "facts": call.facts, "customer": call.customer, "agent": call.agent}
+        )
+
+    def holds(self, expression: str) -> bool | None:
+        """None when the expression cannot be evaluated for this call."""
+        try:
+            result = parse(expression).execute(self._context)
+        except Exception:  # The library raises a different built-in error for each kind of fault.
+            return None
+        return result if isinstance(result, bool) else None

@@ -8,7 +8,8 @@ from typing import Protocol
 from approvals import limits, quorum
 from approvals.calls import Call
 from approvals.money import Amount
-from approvals.policy import conditions, sentences
+from approvals.policy import sentences
+from approvals.policy.conditions import Conditions
 from approvals.policy.document import Outcome, Rule, ToolPolicy
 from approvals.quorum import Requirement
 
@@ -38,7 +39,8 @@ def evaluate(tool: ToolPolicy, call: Call, ledger: Ledger, cautions: Sequence[st
         return Verdict("block", ["This tool is blocked."])
 
     rules = sorted((rule for rule in tool.rules if rule.enabled), key=lambda rule: rule.name)
-    matches = [(rule, _matches(rule, call, ledger)) for rule in rules]
+    conditions = Conditions(call)
+    matches = [(rule, _matches(rule, call, ledger, conditions)) for rule in rules]
     for outcome in ("block", "review"):
         if strict := [(rule, match) for rule, match in matches if rule.then == outcome and match is not False]:
             return _strict_verdict(strict, call, ledger, cautions)
@@ -59,12 +61,12 @@ def evaluate(tool: ToolPolicy, call: Call, ledger: Ledger, cautions: Sequence[st
     return Verdict("allow", why_allowed, rules=[rule.name for rule in allowing])
 
 
-def _matches(rule: Rule, call: Call, ledger: Ledger) -> bool | None:
+def _matches(rule: Rule, call: Call, ledger: Ledger, conditions: Conditions) -> bool | None:
     """None when the rule cannot be evaluated."""
     in_range = _in_range(rule, call, ledger)
     if in_range is False or not rule.when:
         return in_range
-    holds = conditions.holds(rule.when, call)
+    holds = conditions.holds(rule.when)
     return in_range if holds else holds
 
 
