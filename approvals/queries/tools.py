@@ -69,7 +69,7 @@ def list_tools(*, actor: Actor, gate: Gate) -> list[ToolSummary]:
     """Under the gate's version of the policy. Tools that nobody has set come first, side effects before reads."""
     actor.require(Role.ADMIN)
     policy, listings = policy_of(gate), runner().tools()
-    names = {*listings, *policy.tools, *_requested_names()}
+    names = {*listings, *policy.tools, *requested_names()}
     calls, automatic = _volumes(names, since=timezone.now() - WEEK)
     changes = _last_changes(gate.policy_version, gate.policy_digest)
     tools = [
@@ -93,7 +93,7 @@ def get_tool(*, actor: Actor, gate: Gate, name: str) -> ToolSummary:
     raise NotFound("There is no such tool.")
 
 
-def _requested_names() -> list[str]:
+def requested_names() -> list[str]:
     with connection.cursor() as cursor:
         cursor.execute(_REQUESTED_NAMES)
         return [name for (name,) in cursor.fetchall()]
