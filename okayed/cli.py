@@ -10,7 +10,10 @@ COMMANDS = {
     "migrate": "Create or update the database's tables.",
     "check": "Check the settings and the agents.",
     "adduser": "Add a person who can sign in.",
+    "changepassword": "Print a one-time link at which a person sets a new password.",
     "addkey": "Make an API key and print it, once.",
+    "resettotp": "Reset the two-step sign-in of a person who lost their phone.",
+    "policy": "Export, import or simulate the policy, as a file.",
     "audit": "Verify or export the audit log.",
 }
 
@@ -40,7 +43,7 @@ def _verified_offline(arguments: list[str]) -> bool:
 
 
 def _help() -> str:
-    commands = "".join(f"  {name:<9}{summary}\n" for name, summary in COMMANDS.items())
+    commands = "".join(f"  {name:<16}{summary}\n" for name, summary in COMMANDS.items())
     return (
         "Okayed: a human approval gate for AI agents.\n\n"
         "usage: okayed COMMAND [options]\n\n"
