@@ -16,6 +16,7 @@ from approvals.actions.transaction import Action, action
 from approvals.actors import Actor, Role
 from approvals.errors import Conflict, Invalid, NotFound, TooMany
 from approvals.limits import NAME_CHARS
+from approvals.models.rows import rows
 from approvals.values import Json, canonical, check_text
 
 
@@ -39,8 +40,9 @@ def start_run(*, actor: Actor, agent: str, message: str, customer: str = "", ide
                 if earlier.start_digest != start_digest:
                     raise Conflict("This idempotency key was already used with a different body.")
                 return earlier
-        Setup.objects.bulk_create([setup], ignore_conflicts=True)
-        run = Run.objects.create(
+        if not rows(Setup).values("digest", digest=setup.digest):
+            rows(Setup).insert(setup)
+        run = Run(
             seq=act.next_seq,
             agent=agent,
             setup=setup,
@@ -54,7 +56,8 @@ def start_run(*, actor: Actor, agent: str, message: str, customer: str = "", ide
             updated_at=act.now,
             nudged_at=act.now,
         )
-        Entry.objects.create(run=run, position=0, speaker=Speaker.CUSTOMER, content=message, created_at=act.now)
+        rows(Run).insert(run)
+        rows(Entry).insert(Entry(run=run, position=0, speaker=Speaker.CUSTOMER, content=message, created_at=act.now))
         _record(act, run, "run.started", actor, {"agent": agent, "model": setup.model, "setup": setup.digest})
         act.after_commit.append(partial(dispatch, run.id))
         return run
@@ -115,9 +118,14 @@ def resume_run(*, actor: Actor, run_id: UUID) -> None:
 def wake_run(*, run_id: UUID, status: RunStatus) -> bool:
     """Make the run `running` if it has the given status, in the transaction that lets it go on."""
     with action() as act:
-        woken = Run.objects.filter(id=run_id, status=status).update(
-            status=RunStatus.RUNNING, error="", due_at=None, nudged_at=act.now, updated_at=act.now
-        )
+        running = {
+            "status": RunStatus.RUNNING,
+            "error": "",
+            "due_at": None,
+            "nudged_at": act.now,
+            "updated_at": act.now,
+        }
+        woken = rows(Run).update(running, id=run_id, status=status)
         if woken:
             act.changed_runs.add(run_id)
             act.after_commit.append(partial(dispatch, run_id))

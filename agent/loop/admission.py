@@ -6,11 +6,12 @@ from uuid import UUID
 from agent import conversation
 from agent.checking import Check, tool_of
 from agent.executor import Job, Refusal, Returned, as_text
-from agent.loop.execution import first_open_request
+from agent.loop.execution import rest_or_end_turn
 from agent.loop.leases import Lease
 from agent.loop.results import answer, turn_away
 from agent.models import CallRecord, Run
 from agent.tools import Tool
+from approvals.actions.changes import first_open
 from approvals.actions.submit import submit
 from approvals.actions.transaction import Action
 from approvals.calls import Call
@@ -30,7 +31,7 @@ def admit_calls(lease: Lease) -> None:
     checked = _check_all(lease, new)
     reads: list[tuple[CallRecord, Tool, Call]] = []
     with lease.step() as act:
-        queued = any("request" in record for record in run.calls) and _has_open_request(run)
+        queued = any("request" in record for record in run.calls) and first_open(run.id) is not None
         admitted: Counter[str] = Counter()
         for record, outcome in zip(new, checked, strict=True):
             if isinstance(outcome, str):
@@ -46,7 +47,7 @@ def admit_calls(lease: Lease) -> None:
             else:
                 reads.append((record, tool, call))
         if not reads:
-            first_open_request(lease)
+            rest_or_end_turn(lease)
     if reads:
         _read_all(lease, reads)
 
@@ -68,10 +69,6 @@ def _check_all(lease: Lease, records: list[CallRecord]) -> list[tuple[Tool, Call
         except Refused as error:
             checked.append(str(error))
     return checked
-
-
-def _has_open_request(run: Run) -> bool:
-    return Request.objects.filter(run_id=run.id, closed_at=None).exists()
 
 
 def _over_rate_limit(act: Action, run: Run, tool: Tool, in_this_turn: int) -> bool:
@@ -112,4 +109,4 @@ def _read_all(lease: Lease, reads: list[tuple[CallRecord, Tool, Call]]) -> None:
             case fault:
                 answer(record, f"{record['tool']} {fault.cause}.", is_error=True)
     with lease.step():
-        first_open_request(lease)
+        rest_or_end_turn(lease)

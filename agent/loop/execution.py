@@ -16,31 +16,36 @@ from agent.loop.leases import Lease
 from agent.loop.results import answer, close_turn
 from agent.models import Run, RunStatus
 from agent.tools import Context
+from approvals.actions.changes import first_open
 from approvals.actions.claim import claim, claim_again, fail_check
 from approvals.actions.outcomes import give_up, report
 from approvals.errors import Conflict, Halted, Refused
 from approvals.models import Request
+from approvals.models.rows import rows
 from approvals.states import NEEDS_A_PERSON, Status
 
 logger = logging.getLogger(__name__)
 
 
 def settle_turn(lease: Lease) -> None:
-    with lease.step():
-        request = first_open_request(lease)
+    # No lock is needed to look: claiming checks again, and so does letting go.
+    request = first_open(lease.run.id)
     if request and request.status == Status.APPROVED:
         _execute(lease, request)
     elif request and request.status == Status.EXECUTING:
         _recover(lease, request)
+    else:
+        with lease.step():
+            rest_or_end_turn(lease)
 
 
-def first_open_request(lease: Lease) -> Request | None:
+def rest_or_end_turn(lease: Lease) -> None:
     """Inside a step: ends the turn if no request is open, and lets the run go if the first one needs a person.
 
     Both happen under the gate's lock, so a decision cannot slip in between looking and letting go.
     """
     at_gate = {call["key"]: call for call in lease.run.calls if "request" in call}
-    requests = Request.objects.filter(id__in=at_gate).order_by("seq")
+    requests = rows(Request).select(id=list(at_gate), order_by="seq")
     first = next((request for request in requests if request.is_open), None)
     for request in takewhile(lambda request: request is not first, requests):
         answer(at_gate[str(request.id)], request.reply, is_error=not request.took_effect)
@@ -48,7 +53,6 @@ def first_open_request(lease: Lease) -> Request | None:
         close_turn(lease)
     elif first.status in NEEDS_A_PERSON:
         lease.release(RunStatus.WAITING)
-    return first
 
 
 def _execute(lease: Lease, request: Request) -> None:

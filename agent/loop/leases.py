@@ -5,18 +5,19 @@ import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 from datetime import timedelta
+from functools import lru_cache
 from typing import Any
 from uuid import UUID
 
-from django.db import transaction
-from django.db.models import Case, F, Q, When
+from django.db.models import Q
 from django.utils import timezone
 
 from agent import limits
-from agent.models import Entry, Run, RunStatus, Speaker
+from agent.models import Entry, Run, RunStatus, Setup, Speaker
 from approvals.actions.claim import abandon_execution
 from approvals.actions.transaction import Action, action
 from approvals.actors import SYSTEM
+from approvals.models.rows import rows
 from approvals.values import cut
 
 stopping = threading.Event()
@@ -38,7 +39,7 @@ class Lease:
 
     def __init__(self, run: Run) -> None:
         self.run = run
-        self.entries = list(run.entries.order_by("position"))
+        self.entries = rows(Entry).select(run_id=run.id, order_by="position")
 
     def hand_back(self, *, seconds: float) -> None:
         """Let go with nothing changed, and so without the gate's lock."""
@@ -51,18 +52,18 @@ class Lease:
         """An action that saves the run, unless someone else has it now."""
         run = self.run
         with action() as act:
-            ours = Run.objects.select_for_update().filter(id=run.id, lease=run.lease)
-            if not (inboxes := ours.values_list("inbox", flat=True)):
+            if not (inboxes := rows(Run).values("inbox", id=run.id, lease=run.lease, lock=True)):
                 raise LeaseLost
             run.inbox, run.due_at, run.updated_at = inboxes[0], act.now + limits.LEASE, act.now
             yield act
-            run.save(update_fields=_WORKER_FIELDS)
+            rows(Run).update({name: getattr(run, name) for name in _WORKER_FIELDS}, id=run.id)
             act.changed_runs.add(run.id)
 
     def append(self, speaker: Speaker, content: Any) -> None:
-        entry = Entry.objects.create(
+        entry = Entry(
             run=self.run, position=len(self.entries), speaker=speaker, content=content, created_at=self.run.updated_at
         )
+        rows(Entry).insert(entry)
         self.entries.append(entry)
         self.run.recoveries = 0
 
@@ -101,15 +102,7 @@ def is_due() -> Q:
 
 @contextmanager
 def taken(run_id: UUID) -> Iterator[Lease | None]:
-    until = timezone.now() + limits.LEASE
-    row = Run.objects.filter(id=run_id)
-    # An update and its read-back share a transaction, so the counter that we read is the one that we set.
-    with transaction.atomic():
-        lapsed = Case(When(leased=True, then=1), default=0)
-        won = row.filter(is_due()).update(
-            lease=F("lease") + 1, leased=True, due_at=until, recoveries=F("recoveries") + lapsed
-        )
-        lease = Lease(row.select_related("setup").get()) if won else None
+    lease = _take(run_id)
     if lease is None:
         yield None
         return
@@ -119,6 +112,31 @@ def taken(run_id: UUID) -> Iterator[Lease | None]:
         yield lease
     finally:
         _held.discard(mark)
+
+
+def _take(run_id: UUID) -> Lease | None:
+    now = timezone.now()
+    run = rows(Run).first(id=run_id, status=RunStatus.RUNNING)
+    if run is None or (run.due_at and run.due_at > now):
+        return None
+    ours = {
+        "lease": run.lease + 1,
+        "leased": True,
+        "due_at": now + limits.LEASE,
+        "recoveries": run.recoveries + run.leased,
+    }
+    # Every step and heartbeat moves `due_at`, so a match means that the row is still as it was read.
+    if not rows(Run).update(ours, id=run.id, status=run.status, lease=run.lease, due_at=run.due_at):
+        return None
+    for name, value in ours.items():
+        setattr(run, name, value)
+    run.setup = _setup(run.setup_id)
+    return Lease(run)
+
+
+@lru_cache(maxsize=256)
+def _setup(digest: str) -> Setup:
+    return Setup.objects.get(digest=digest)
 
 
 def heartbeat() -> None:

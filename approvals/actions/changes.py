@@ -9,21 +9,26 @@ from approvals.actions.transaction import Action
 from approvals.actors import SYSTEM, Actor
 from approvals.errors import Conflict, NotFound
 from approvals.models import Request
+from approvals.models.rows import rows
 from approvals.runner import runner
 from approvals.states import Status
 from approvals.values import Json
 
 
 def load(request_id: UUID) -> Request:
-    try:
-        return Request.objects.get(id=request_id)
-    except Request.DoesNotExist:
-        raise NotFound("There is no such request.") from None
+    if (request := rows(Request).first(id=request_id)) is None:
+        raise NotFound("There is no such request.")
+    return request
+
+
+def first_open(run_id: UUID) -> Request | None:
+    return rows(Request).first(run_id=run_id, closed_at=None, order_by="seq")
 
 
 def create(act: Action, *, actor: Actor, **fields: Any) -> Request:
     fields |= {"seq": act.next_seq, "created_at": act.now} | _closing(act, fields["status"])
-    request = Request.objects.create(**fields)
+    request = Request(**fields)
+    rows(Request).insert(request)
     record(act, request, "request.submitted", actor=actor, fields=fields)
     return request
 
@@ -45,8 +50,7 @@ def change(
             raise Conflict(f"This request is {request.status}, so it cannot become {status}.")
         fields |= _closing(act, status)
     fields = {name: value for name, value in fields.items() if name == "arguments" or value != getattr(request, name)}
-    row = Request.objects.filter(id=request.id, status=request.status, revision=request.revision)
-    if fields and not row.update(**fields):
+    if fields and not rows(Request).update(fields, id=request.id, status=request.status, revision=request.revision):
         raise Conflict("This request changed in the meantime.")
     for name, value in fields.items():
         setattr(request, name, value)
@@ -97,7 +101,7 @@ def _pass_the_turn(act: Action, request: Request) -> None:
         return
     first: Request | None = request
     if not request.is_open:
-        first = Request.objects.filter(run_id=request.run_id, closed_at=None).order_by("seq").first()
+        first = first_open(request.run_id)
         if first:
             expires_at = act.now + limits.USE_APPROVAL_WITHIN if first.status == Status.APPROVED else first.expires_at
             change(act, first, "request.reached", queued=False, expires_at=expires_at)

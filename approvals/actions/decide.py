@@ -14,6 +14,7 @@ from approvals.actors import Actor
 from approvals.calls import Call
 from approvals.errors import Conflict, Forbidden, Invalid, Overtaken
 from approvals.models import Answer, Decision, HoldKind, Request, User
+from approvals.models.rows import rows
 from approvals.queries.requests import why_not_answer, why_not_approve, why_not_vouch
 from approvals.quorum import Approver
 from approvals.states import Status
@@ -174,6 +175,6 @@ def _write_decision(
         "new_authority": user.authority_since > request.created_at,
         "viewed_ms": attempt.viewed_ms,
     }
-    Decision.objects.create(seq=act.next_seq, request=request, user=user, created_at=act.now, **decision)
+    rows(Decision).insert(Decision(seq=act.next_seq, request=request, user=user, created_at=act.now, **decision))
     data = {"decision": decision, "policy_version": act.gate.policy_version}
     changes.change(act, request, event, actor=actor, data=data, content=attempt.words, **fields)

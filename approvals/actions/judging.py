@@ -11,6 +11,7 @@ from approvals.actors import Role
 from approvals.calls import Call
 from approvals.errors import Overtaken
 from approvals.models import Hold, HoldKind, Request, User
+from approvals.models.rows import rows
 from approvals.policy.evaluation import Verdict, evaluate
 from approvals.queries.holds import holds_on
 from approvals.queries.ledger import RequestLedger
@@ -58,6 +59,9 @@ def as_if(request: Request, fields: Json) -> Request:
 
 def judge_proposal(act: Action, request: Request, *, new_target: bool = True) -> Verdict:
     """For new arguments, which must not be aimed anew at what was declined."""
+    # Holds bear on side effects, and on what a person has been asked.
+    if request.tool_spec.read_only and (verdict := _evaluate(act, request, [])).outcome == "allow":
+        return verdict
     holds = list(holds_on(request, now=act.now))
     if new_target and request.conversation_key and any(_is_repeat(request, hold) for hold in holds):
         return REPEAT
@@ -142,7 +146,7 @@ def requiring(requirements: Sequence[Requirement], *, since: datetime) -> Json:
 
 def still_eligible(approvers: Sequence[Approver]) -> list[Approver]:
     """Each approver counts for the groups that they were in when they approved and are still in."""
-    people = User.objects.in_bulk([approver["user"] for approver in approvers])
+    people = {user.pk: user for user in rows(User).select(id=[approver["user"] for approver in approvers])}
     return [
         Approver(user=person.pk, name=approver["name"], groups=[g for g in approver["groups"] if g in person.groups])
         for approver in approvers

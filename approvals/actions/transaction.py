@@ -18,6 +18,7 @@ from approvals.actors import Actor
 from approvals.audit import chain
 from approvals.errors import Overtaken
 from approvals.models import Event, Gate, Request
+from approvals.models.rows import rows
 from approvals.policy.document import Policy
 from approvals.queries.gate import Digests, current_gate, policy_of, signer
 from approvals.values import Json, canonical, dumps
@@ -96,8 +97,8 @@ class Action:
 
     def write_events(self) -> None:
         if self._events:
-            Event.objects.bulk_create(self._events)
-            self.gate.save(update_fields=["seq", "head"])
+            rows(Event).insert(*self._events)
+            rows(Gate).update({"seq": self.gate.seq, "head": self.gate.head}, id=self.gate.id)
 
     def send_hints(self) -> None:
         if self._events or self.changed_runs:

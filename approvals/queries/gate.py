@@ -2,21 +2,21 @@
 
 import secrets
 from functools import lru_cache
-from typing import Any
 
 from django.conf import settings
 
 from approvals.audit import chain
 from approvals.calls import Call
 from approvals.models import Gate, PolicyVersion
+from approvals.models.rows import rows
 from approvals.policy.document import Policy
 from approvals.values import canonical
 
 
 def current_gate(*, lock: bool = False) -> Gate:
-    rows = Gate.objects.select_for_update() if lock else Gate.objects.all()
-    first_use: dict[str, Any] = {"sealed_secret": lambda: signer().seal(secrets.token_bytes(32))}
-    return rows.get_or_create(id=1, defaults=first_use)[0]
+    while (gate := rows(Gate).first(id=1, lock=lock)) is None:
+        Gate.objects.get_or_create(id=1, defaults={"sealed_secret": signer().seal(secrets.token_bytes(32))})
+    return gate
 
 
 def signer() -> chain.Signer:
