@@ -11,9 +11,10 @@ from approvals.routing import websocket_urlpatterns
 from okayed import guards
 from okayed.health import healthz
 from okayed.protocol import Message, Receive, Send, refuse_socket
+from okayed.signin import required
 
 _routes: Any = URLRouter([*websocket_urlpatterns, re_path("", cast("Any", refuse_socket))])
-_with_user: Any = AuthMiddlewareStack(cast("Any", guards.signed_in_only(_routes)))
+_with_user: Any = AuthMiddlewareStack(cast("Any", guards.signed_in_only(required.on_sockets(_routes))))
 _sockets = guards.own_origin_only(_with_user)
 _pages = guards.answer_when_cut_short(guards.limit_body(guards.public_scheme(cast("Any", ASGIHandler()))))
 

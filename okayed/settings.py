@@ -10,6 +10,7 @@ from django.core.exceptions import ImproperlyConfigured
 from approvals import limits
 from okayed import home
 from okayed.demo import launch
+from okayed.signin import provider
 
 env = environ.Env()
 
@@ -19,6 +20,14 @@ def _count(name: str, *, default: int) -> int:
     if not text.isdecimal() or int(text) < 1:
         raise ImproperlyConfigured(f"{name} must be a whole number above zero, not {text!r}.")
     return int(text)
+
+
+def _switch(name: str) -> bool:
+    """Stricter than env.bool, which reads a misspelt "true" as off."""
+    text = env.str(name, default="").strip().lower() or "false"
+    if text not in ("true", "yes", "on", "1", "false", "no", "off", "0"):
+        raise ImproperlyConfigured(f"{name} must be true or false, not {text!r}.")
+    return text in ("true", "yes", "on", "1")
 
 
 def _address(name: str) -> str:
@@ -62,6 +71,7 @@ INSTALLED_APPS = [
     "approvals",
     "allauth",
     "allauth.account",
+    "allauth.mfa",
     "django_htmx",
     "django.contrib.auth",
     "django.contrib.contenttypes",
@@ -85,6 +95,7 @@ MIDDLEWARE = [
     "django.middleware.clickjacking.XFrameOptionsMiddleware",
     "allauth.account.middleware.AccountMiddleware",
     "django_htmx.middleware.HtmxMiddleware",
+    "okayed.signin.required.RequireTotp",
 ]
 
 ROOT_URLCONF = "okayed.urls"
@@ -99,6 +110,7 @@ TEMPLATES: list[dict[str, Any]] = [
                 "django.contrib.auth.context_processors.auth",
                 "django.contrib.messages.context_processors.messages",
                 "okayed.navigation.shell",
+                "okayed.signin.context.signin",
             ],
         },
     },
@@ -132,10 +144,23 @@ AUTH_PASSWORD_VALIDATORS = [
 ]
 LOGIN_URL = ACCOUNT_LOGOUT_REDIRECT_URL = "account_login"
 LOGIN_REDIRECT_URL = "start"
-ACCOUNT_ADAPTER = "okayed.signin.Adapter"
+ACCOUNT_ADAPTER = "okayed.signin.adapters.AccountAdapter"
 ACCOUNT_LOGIN_METHODS = {"username"}
 ACCOUNT_EMAIL_VERIFICATION = "none"
 ACCOUNT_SESSION_REMEMBER = True
+
+OKAYED_REQUIRE_TOTP = _switch("OKAYED_REQUIRE_TOTP")
+MFA_ADAPTER = "okayed.signin.adapters.TotpAdapter"
+MFA_TOTP_ISSUER = "Okayed"
+MFA_TOTP_TOLERANCE = 1  # A code typed as it changes still works.
+
+OKAYED_OIDC = provider.from_environment(env.ENVIRON)
+if OKAYED_OIDC:
+    # Slow to import. Nothing depends on their tables, so they can be migrated whenever this is turned on.
+    INSTALLED_APPS += ["allauth.socialaccount", "allauth.socialaccount.providers.openid_connect"]
+    SOCIALACCOUNT_ADAPTER = "okayed.signin.sso.Adapter"
+    SOCIALACCOUNT_PROVIDERS = OKAYED_OIDC.for_allauth()
+    SOCIALACCOUNT_LOGIN_ON_GET = True  # See templates/socialaccount/link.html.
 
 # Counts failed sign-ins, in each web process. Not in Redis: people must be able to sign in while it is down.
 CACHES = {"default": {"BACKEND": "django.core.cache.backends.locmem.LocMemCache", "OPTIONS": {"MAX_ENTRIES": 100_000}}}

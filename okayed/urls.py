@@ -9,7 +9,7 @@ from okayed.demo import launch
 
 urlpatterns: list[URLPattern | URLResolver] = [
     path("api/v1/", api.urls),
-    path("accounts/", include("okayed.signin")),
+    path("accounts/", include("okayed.signin.urls")),
     path("start/", navigation.start, name="start"),
     path("", include("approvals.urls")),
     path("runs/", include("agent.pages.urls")),

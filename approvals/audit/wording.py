@@ -47,7 +47,21 @@ _WORDINGS = {
     "switch.on": Wording("{actor} turned a switch on", "warning"),
     "switch.off": Wording("{actor} turned a switch off", "info"),
     "person.added": Wording("{actor} added a person"),
+    "person.password_changed": Wording("{actor} changed their password"),
+    "person.totp_added": Wording("{actor} turned on two-step sign-in"),
+    "person.totp_removed": Wording("{actor} turned off two-step sign-in", "warning"),
+    "person.totp_reset": Wording("{actor} reset a person’s two-step sign-in", "warning"),
+    "person.recovery_codes_replaced": Wording("{actor} made new recovery codes"),
+    "signin.succeeded": Wording("{actor} signed in"),
+    "signin.failed": Wording("Someone failed to sign in as {actor}", "warning"),
+    "signin.ended": Wording("{actor} signed out"),
+    "person.changed": Wording("{actor} changed a person’s roles, groups or e-mail address"),
+    "person.deactivated": Wording("{actor} deactivated a person", "warning"),
+    "person.reactivated": Wording("{actor} reactivated a person", "warning"),
+    "person.link_made": Wording("{actor} made a link that sets a person’s password", "warning"),
+    "person.link_used": Wording("The password of {actor} was set through a link", "warning"),
     "key.added": Wording("{actor} added a key"),
+    "key.revoked": Wording("{actor} revoked a key"),
 }
 _ANSWERS = {"return": "send it back"}
 

@@ -1,0 +1,1 @@
+"""Signing in, through django-allauth: passwords, two-step sign-in and single sign-on."""
