@@ -6,4 +6,6 @@ urlpatterns = [
     path("", include("approvals.pages.desk.urls")),
     path("history/", include("approvals.pages.history.urls")),
     path("tools/", include("approvals.pages.tools.urls")),
+    path("", include("approvals.pages.people.urls")),
+    path("keys/", include("approvals.pages.keys.urls")),
 ]

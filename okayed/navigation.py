@@ -25,6 +25,8 @@ SECTIONS = (
     Section("Runs", "/runs/", (Role.REVIEWER, Role.AUDITOR)),
     Section("Tools", "/tools/", (Role.ADMIN,)),
     Section("Failed runs", "/runs/failed/", (Role.ADMIN,)),
+    Section("People", "/people/", (Role.ADMIN,)),
+    Section("Keys", "/keys/", (Role.ADMIN,)),
 )
 
 

@@ -43,14 +43,42 @@ class Migration(migrations.Migration):
                 ("roles", models.JSONField(blank=True, default=list)),
                 ("groups", models.JSONField(blank=True, default=list)),
                 ("authority_since", models.DateTimeField(default=django.utils.timezone.now)),
+                ("deactivations", models.PositiveIntegerField(default=0)),
+                ("link_digest", models.CharField(blank=True, max_length=64)),
+                ("link_expires_at", models.DateTimeField(blank=True, null=True)),
+                (
+                    "link_author",
+                    models.ForeignKey(
+                        blank=True,
+                        null=True,
+                        on_delete=django.db.models.deletion.PROTECT,
+                        related_name="+",
+                        to=settings.AUTH_USER_MODEL,
+                    ),
+                ),
             ],
-            options={
-                "constraints": [
-                    models.UniqueConstraint(
-                        django.db.models.functions.text.Lower("username"), name="user_name_any_case"
-                    )
-                ],
-            },
+        ),
+        migrations.CreateModel(
+            name="ApiKey",
+            fields=[
+                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
+                ("name", models.CharField(max_length=150)),
+                ("scope", models.CharField(max_length=16)),
+                ("digest", models.CharField(max_length=64, unique=True)),
+                ("prefix", models.CharField(max_length=16)),
+                ("created_at", models.DateTimeField(default=django.utils.timezone.now)),
+                ("last_used_at", models.DateTimeField(null=True)),
+                ("revoked_at", models.DateTimeField(null=True)),
+                (
+                    "user",
+                    models.ForeignKey(
+                        null=True,
+                        on_delete=django.db.models.deletion.PROTECT,
+                        related_name="keys",
+                        to=settings.AUTH_USER_MODEL,
+                    ),
+                ),
+            ],
         ),
         migrations.CreateModel(
             name="Event",
@@ -272,39 +300,22 @@ class Migration(migrations.Migration):
                 ),
             ],
         ),
-        migrations.CreateModel(
-            name="ApiKey",
-            fields=[
-                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
-                ("name", models.CharField(max_length=150)),
-                ("scope", models.CharField(max_length=16)),
-                ("digest", models.CharField(max_length=64, unique=True)),
-                ("prefix", models.CharField(max_length=16)),
-                ("created_at", models.DateTimeField(default=django.utils.timezone.now)),
-                ("last_used_at", models.DateTimeField(null=True)),
-                ("revoked_at", models.DateTimeField(null=True)),
-                (
-                    "user",
-                    models.ForeignKey(
-                        null=True,
-                        on_delete=django.db.models.deletion.PROTECT,
-                        related_name="keys",
-                        to=settings.AUTH_USER_MODEL,
-                    ),
+        migrations.AddConstraint(
+            model_name="user",
+            constraint=models.UniqueConstraint(
+                django.db.models.functions.text.Lower("username"), name="user_name_any_case"
+            ),
+        ),
+        migrations.AddConstraint(
+            model_name="apikey",
+            constraint=models.CheckConstraint(
+                condition=models.Q(
+                    models.Q(("scope", "agent"), ("user__isnull", True)),
+                    models.Q(("scope__in", ["review", "audit"]), ("user__isnull", False)),
+                    _connector="OR",
                 ),
-            ],
-            options={
-                "constraints": [
-                    models.CheckConstraint(
-                        condition=models.Q(
-                            models.Q(("scope", "agent"), ("user__isnull", True)),
-                            models.Q(("scope__in", ["review", "audit"]), ("user__isnull", False)),
-                            _connector="OR",
-                        ),
-                        name="key_of_a_service_or_a_person",
-                    )
-                ],
-            },
+                name="key_of_a_service_or_a_person",
+            ),
         ),
         migrations.AddIndex(
             model_name="request",

@@ -13,6 +13,7 @@ from django.utils import timezone
 
 from approvals import actors
 from approvals.actors import Actor, Channel, Role
+from approvals.values import canonical
 
 
 class User(AbstractBaseUser):
@@ -24,6 +25,11 @@ class User(AbstractBaseUser):
     roles = models.JSONField(default=list, blank=True)
     groups = models.JSONField(default=list, blank=True)
     authority_since = models.DateTimeField(default=timezone.now)
+    deactivations = models.PositiveIntegerField(default=0)
+    # The one link at which the person can set a password. One that was made in the shell has no author.
+    link_digest = models.CharField(max_length=64, blank=True)
+    link_expires_at = models.DateTimeField(null=True, blank=True)
+    link_author = models.ForeignKey("self", null=True, blank=True, on_delete=models.PROTECT, related_name="+")
 
     objects: ClassVar[BaseUserManager[Self]] = BaseUserManager()
 
@@ -32,6 +38,22 @@ class User(AbstractBaseUser):
 
     class Meta:
         constraints = (models.UniqueConstraint(Lower("username"), name="user_name_any_case"),)
+
+    @property
+    def revision(self) -> str:
+        """Changes with anything that an admin can edit, so that a form can name the state that it showed."""
+        return ApiKey.digest_of(canonical([self.roles, self.groups, self.email, self.is_active]))
+
+    @property
+    def has_open_link(self) -> bool:
+        """A link is worth no more than its author's authority, so it ends when they stop being an admin."""
+        if not self.is_active or self.link_expires_at is None or self.link_expires_at <= timezone.now():
+            return False
+        return self.link_author is None or self.link_author.as_actor().has(Role.ADMIN)
+
+    def get_session_auth_hash(self) -> str:
+        """Reactivating a person does not bring their old sessions back."""
+        return f"{super().get_session_auth_hash()}.{self.deactivations}"
 
     def as_actor(self, channel: Channel = Channel.PAGE) -> Actor:
         return Actor(

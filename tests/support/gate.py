@@ -16,7 +16,8 @@ from agent.loop.leases import is_due
 from agent.models import Run
 from approvals import actors
 from approvals.actions.decide import decide
-from approvals.actions.people import add_key, add_user
+from approvals.actions.keys import add_key
+from approvals.actions.people import add_user
 from approvals.actions.policy import publish_policy
 from approvals.actions.submit import submit
 from approvals.calls import Call, Origin

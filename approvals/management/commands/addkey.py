@@ -4,7 +4,7 @@ from typing import Any
 
 from django.core.management import CommandParser
 
-from approvals.actions.people import add_key
+from approvals.actions.keys import add_key
 from approvals.management.base import GateCommand, open_gate
 from approvals.models import Scope
 
