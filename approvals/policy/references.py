@@ -45,9 +45,16 @@ def unknown_names(expression: str, *, arguments: Collection[str] | None) -> Iter
     if arguments is not None:
         for name in dict.fromkeys(token["field"] or token["index"] or token["member"] for token in tokens):
             if name and name not in arguments:
-                yield no_argument(name, arguments)
+                yield _no_argument(name, arguments)
 
 
-def no_argument(name: str, arguments: Collection[str]) -> str:
+def arguments_read(expression: str) -> list[str] | None:
+    """The arguments that alone decide a condition, or None if anything else may."""
+    names = [name for token in _TOKEN.finditer(expression) if (name := token["field"] or token["index"])]
+    only_args = conditions.parse(expression).variables() == ["args"]
+    return names if only_args and len(names) == expression.count("args") else None
+
+
+def _no_argument(name: str, arguments: Collection[str]) -> str:
     hint = suggest(name, arguments) or f" It has: {', '.join(arguments) or 'none'}."
     return f"This tool has no argument “{name}”.{hint}"

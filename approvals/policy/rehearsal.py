@@ -6,10 +6,13 @@ from dataclasses import dataclass
 
 from approvals import limits
 from approvals.calls import Call
-from approvals.policy.document import Policy, Rule
+from approvals.policy.conditions import Conditions
+from approvals.policy.document import Policy, Rule, ToolPolicy
 from approvals.policy.evaluation import Verdict, evaluate
+from approvals.policy.references import arguments_read
 
 _RUNNING_TOTAL = limits.RUNNING_TOTAL.total_seconds()
+_REMEMBERED = 256
 
 
 @dataclass(slots=True, kw_only=True)
@@ -36,24 +39,39 @@ class _Window:
         self._sums: dict[Hashable, dict[str, int]] = {}
 
     def add(self, at: float, key: Hashable, currency: str, minor: int) -> None:
-        self._forget(at)
         self._entries.append((at + self._seconds, key, currency, minor))
         sums = self._sums.setdefault(key, {})
         sums[currency] = sums.get(currency, 0) + minor
 
     def sums(self, at: float, key: Hashable) -> dict[str, int]:
-        self._forget(at)
-        return self._sums.get(key, {})
-
-    def _forget(self, now: float) -> None:
-        while self._entries and self._entries[0][0] <= now:
-            _, key, currency, minor = self._entries.popleft()
-            sums = self._sums[key]
+        while self._entries and self._entries[0][0] <= at:
+            _, whose, currency, minor = self._entries.popleft()
+            sums = self._sums[whose]
             sums[currency] -= minor
             if not sums[currency]:
                 del sums[currency]
             if not sums:
-                del self._sums[key]
+                del self._sums[whose]
+        return self._sums.get(key, {})
+
+
+class _Shortlists:
+    """A tool's policy without the rules whose conditions are false. Most calls give CEL the same few values."""
+
+    def __init__(self, tool: ToolPolicy) -> None:
+        self._tool = tool
+        self._reads = {rule.when: names for rule in tool.rules if rule.when and (names := arguments_read(rule.when))}
+        self._names = sorted({name for names in self._reads.values() for name in names})
+        self._known: dict[str, ToolPolicy] = {}
+
+    def of(self, call: Call) -> ToolPolicy:
+        values = repr([call.arguments.get(name, ...) for name in self._names])
+        if values not in self._known and len(self._known) < _REMEMBERED:
+            conditions = Conditions(call)
+            false = {when for when in self._reads if conditions.holds(when) is False}
+            rules = tuple(rule for rule in self._tool.rules if rule.when not in false)
+            self._known[values] = self._tool.model_copy(update={"rules": rules})
+        return self._known.get(values, self._tool)
 
 
 class Rehearsal:
@@ -63,9 +81,14 @@ class Rehearsal:
         self._policy = policy
         self._totals = _Window(_RUNNING_TOTAL)
         self._caps: dict[str, _Window] = {}
+        self._shortlists: dict[bool, _Shortlists] = {}
 
     def judge(self, past: Past) -> Verdict:
-        call, tool = past.call, self._policy.of(past.call.spec)
+        call = past.call
+        # A tool that nobody has set is treated by whether it only reads, which a release can change.
+        if call.spec.read_only not in self._shortlists:
+            self._shortlists[call.spec.read_only] = _Shortlists(self._policy.of(call.spec))
+        tool = self._shortlists[call.spec.read_only].of(call)
         self._past, self._currency = past, call.amount.currency if call.amount else ""
         self._earlier = self._running_total()
         verdict = evaluate(tool, call, self, ["A hold stood."] if past.held and not call.spec.read_only else [])

@@ -28,7 +28,7 @@ def errors_in(name: str, tool: ToolPolicy, listing: ToolListing | None) -> list[
             unknown = unknown_names(rule.when, arguments=listing.arguments if listing else None)
             errors += [Problem((*place, "when"), message) for message in unknown]
         if _money(tool, listing) is None:
-            remedy = "Declare one in its code." if listing else "Say which argument holds it."
+            remedy = "Declare one in its code." if listing else "No code here defines it, so name its amount argument."
             errors += [Problem((*place, key), f"This tool has no amount to compare. {remedy}") for key in rule.limits]
     return errors
 

@@ -52,8 +52,9 @@ def replay(*, actor: Actor, policy: Policy, days: int = 30, tools: Collection[st
 
     holds, spec_of = _Holds(since), cache(lambda text: ToolSpec.from_json(json.loads(text)))
     old, new = cache(lambda tool: Rehearsal(in_force)), cache(lambda tool: Rehearsal(policy))
-    described = {name: policy.describe(name) for name in _described_anew(in_force, policy)}
-    # Paged by arrival alone: with the other filters, a database may sort the whole period for every batch.
+    changed = {name for name in in_force.tools | policy.tools if in_force.tools.get(name) != policy.tools.get(name)}
+    described = {name: spec for name in changed if (spec := policy.describe(name)) != in_force.describe(name)}
+    # Paged by arrival, not by time: with that filter, a database may sort the whole period for every batch.
     rows = Request.objects.annotate(spec_text=Cast("spec", TextField())).order_by("seq")
     rows = rows if tools is None else rows.filter(tool__in=tools)
     after = span["first"] - 1
@@ -61,7 +62,11 @@ def replay(*, actor: Actor, policy: Policy, days: int = 30, tools: Collection[st
         batch = rows.filter(seq__gt=after, seq__lte=span["last"]).values_list(*_COLUMNS, "spec_text", named=True)
         for row in batch[:BATCH]:
             after = row.seq
-            if row.created_at >= since:
+            if row.created_at < since:
+                continue
+            if row.tool not in changed:
+                totals.done += 1
+            else:
                 past = _past(row, spec_of(row.spec_text), held=holds.stood(row))
                 seen_anew = _as(past, described[row.tool]) if row.tool in described else past
                 totals.count(seen_anew, old(row.tool).judge(past), new(row.tool).judge(seen_anew))
@@ -85,10 +90,6 @@ def _past(row: Any, spec: ToolSpec, *, held: bool) -> Past:
         failed=(row.late_outcome or row.status) == Status.FAILED,
         declined=row.status == Status.DECLINED,
     )
-
-
-def _described_anew(old: Policy, new: Policy) -> list[str]:
-    return [name for name in old.tools | new.tools if old.describe(name) != new.describe(name)]
 
 
 def _as(past: Past, spec: ToolSpec) -> Past:
@@ -119,4 +120,4 @@ class _Holds:
 
     def stood(self, row: Any) -> bool:
         keys = self._periods.keys() & (row.conversation_key, row.subject_key, row.customer_key)
-        return any(start < row.created_at < end for key in keys for start, end in self._periods[key])
+        return bool(keys) and any(start < row.created_at < end for key in keys for start, end in self._periods[key])
