@@ -7,6 +7,7 @@ from django.shortcuts import redirect, render
 
 from approvals.actors import Actor, Role
 from approvals.pages.guard import page
+from approvals.queries.tools import switches_on
 
 
 class Section(NamedTuple):
@@ -43,7 +44,7 @@ def shell(http: HttpRequest) -> dict[str, Any]:
     sections = sections_for(actor)
     current = max((s for s in sections if s.holds(http.path)), key=lambda section: len(section.path), default=None)
     links = [(section, section == current) for section in sections]
-    return {"shell": {"name": actor.name, "roles": sorted(actor.roles), "links": links}}
+    return {"shell": {"name": actor.name, "roles": sorted(actor.roles), "links": links, "switches": switches_on}}
 
 
 @page()

@@ -15,7 +15,7 @@ from django.utils import timezone
 from approvals.actors import Actor, Role
 from approvals.calls import ToolListing
 from approvals.errors import NotFound
-from approvals.models import Event, Gate, PolicyVersion, Request
+from approvals.models import Event, Gate, PolicyVersion, Request, User
 from approvals.policy.document import Rule, ToolPolicy
 from approvals.queries.gate import policy_of
 from approvals.runner import runner
@@ -91,6 +91,18 @@ def get_tool(*, actor: Actor, gate: Gate, name: str) -> ToolSummary:
         if tool.name == name:
             return tool
     raise NotFound("There is no such tool.")
+
+
+def reviewer_groups(*, actor: Actor) -> list[tuple[str, int]]:
+    """Each group that has an active reviewer, with how many it has."""
+    actor.require(Role.ADMIN)
+    people = User.objects.filter(is_active=True).values_list("roles", "groups")
+    return sorted(Counter(group for roles, groups in people if Role.REVIEWER in roles for group in groups).items())
+
+
+def switches_on() -> dict[str, object]:
+    """Everyone who is signed in may know."""
+    return dict(Gate.objects.filter(id=1).values("halted", "review_everything").first() or {})
 
 
 def requested_names() -> list[str]:

@@ -1,16 +1,18 @@
-"""The list of tools, and its switch."""
+"""The list of tools, and its switches."""
 
 from django.contrib import messages
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
-from django.views.decorators.http import require_POST, require_safe
+from django.views.decorators.http import require_http_methods, require_POST, require_safe
 
 from approvals.actions.policy import set_tool_default
+from approvals.actions.switches import set_switch
 from approvals.actors import Actor, Role
 from approvals.errors import Conflict
 from approvals.pages.cleaning import cleaned
 from approvals.pages.guard import page
-from approvals.pages.tools.forms import POSITIONS, SwitchForm
+from approvals.pages.tools.drafts import drafted
+from approvals.pages.tools.forms import POSITIONS, EmergencyForm, OptionalReasonForm, SwitchForm
 from approvals.policy.document import Outcome, Rule
 from approvals.policy.sentences import sentence
 from approvals.queries.gate import current_gate
@@ -22,7 +24,21 @@ from approvals.queries.tools import ToolSummary, get_tool, list_tools
 def tools(http: HttpRequest, actor: Actor) -> HttpResponse:
     gate = current_gate()
     rows = [(tool, _in_words(*tool.policy.rules)) for tool in list_tools(actor=actor, gate=gate)]
-    return render(http, "tools/list.html", {"rows": rows, "version": gate.policy_version, "positions": POSITIONS})
+    context = {"rows": rows, "gate": gate, "version": gate.policy_version, "positions": POSITIONS}
+    return render(http, "tools/list.html", context | {"drafts": sorted(drafted(http))})
+
+
+@page(Role.ADMIN)
+@require_http_methods(["GET", "HEAD", "POST"])
+def emergency(http: HttpRequest, actor: Actor) -> HttpResponse:
+    move = cleaned(EmergencyForm(http.GET))
+    form = OptionalReasonForm(http.POST if http.method == "POST" else None)
+    if form.is_valid():
+        set_switch(actor=actor, **move, **form.cleaned_data)
+        name = "The halt" if move["switch"] == "halted" else "“Review everything”"
+        messages.success(http, f"{name} is {'on' if move['on'] else 'off'}.")
+        return redirect("tools")
+    return render(http, "tools/emergency.html", move | {"form": form}, status=422 if form.errors else 200)
 
 
 @page(Role.ADMIN)
