@@ -60,7 +60,8 @@ class AccountAdapter(DefaultAccountAdapter):
     def is_reauthentication_required(self, *, app: str, **kwargs: Any) -> bool:
         """Someone who signed in a moment ago is not asked again."""
         since = time.time() - app_settings.REAUTHENTICATION_TIMEOUT
-        if any(record["at"] > since for record in get_authentication_records(context.request)):
+        records = get_authentication_records(context.request, context.request.user)
+        if any(record["at"] > since for record in records):
             return False
         return super().is_reauthentication_required(app=app, **kwargs)
 

@@ -25,7 +25,7 @@ def _record(name: str, http: HttpRequest, user: User, **data: Any) -> None:
 
 @receiver(account.user_logged_in)
 def _signed_in(request: HttpRequest, user: User, **_: Any) -> None:
-    steps = [step.get("type", step["method"]) for step in get_authentication_records(request)]
+    steps = [step.get("type", step["method"]) for step in get_authentication_records(request, user)]
     methods = {"sso" if step == "socialaccount" else str(step) for step in steps}
     _record("signin.succeeded", request, user, methods=sorted(methods))
 

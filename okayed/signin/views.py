@@ -27,4 +27,16 @@ def activate_totp(http: HttpRequest) -> HttpResponseBase:
 
 def on_first_use(dotted_path: str) -> View:
     """For views that import WebAuthn, which would slow the start of every process."""
-    return lambda http: import_string(dotted_path)(http)
+
+    def view(http: HttpRequest) -> HttpResponseBase:
+        loaded: View = import_string(dotted_path)
+        return loaded(http)
+
+    return view
+
+
+def enter_code(http: HttpRequest) -> HttpResponseBase:
+    """allauth takes a form with no code for a security key's answer, even where security keys are off."""
+    if http.method == "POST" and "code" not in http.POST:
+        return redirect("mfa_authenticate")
+    return on_first_use("allauth.mfa.base.views.authenticate")(http)
