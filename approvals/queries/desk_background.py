@@ -45,7 +45,7 @@ class Neighbours:
 
 
 def neighbours_of(*, request: Request) -> Neighbours:
-    keys = [("subject_key", request.subject_key)]
+    keys: list[tuple[str, object]] = [("subject_key", request.subject_key)]
     for hold in request.holds.values("subject_key", "customer_key", "conversation_key"):
         keys += hold.items()
     near = Request.objects.filter(Q(Q(pk__in=[]), *(key for key in keys if key[1]), _connector=Q.OR))
