@@ -94,7 +94,8 @@ def _money(value: object) -> Money:
     if isinstance(value, Money):
         return value
     stated = AmountArgument.model_validate(value)
-    return Money(**stated.model_dump() | {"currency": stated.currency and stated.currency.strip().upper()})
+    currency = stated.currency and stated.currency.strip().upper()
+    return Money(stated.field, minor_units=stated.minor_units, currency=currency, currency_field=stated.currency_field)
 
 
 class Cap(Part):
