@@ -122,6 +122,15 @@ def test_a_change_to_the_same_tool_is_shown_and_can_be_combined(gate, admin):
     assert in_force() == {"rules": [SMALL, LARGE]}
 
 
+def test_combining_keeps_two_new_rules_that_share_a_name(gate, admin):
+    add_rule(admin, name="Small", over="500")
+    gate.policy(refund_order={"rules": [SMALL]})
+    admin.post(url("review/"), {"merge": 1})
+    publish(admin)
+
+    assert in_force() == {"rules": [SMALL, LARGE | {"name": "Small 2"}]}
+
+
 def test_only_what_was_reviewed_is_published(admin):
     add_rule(admin, over="500")
     seen = admin.get(url("review/")).context["seen"]

@@ -1,8 +1,9 @@
 """An admin's unpublished changes to one tool. They are kept in the session, so only their author sees them."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Container
 from dataclasses import dataclass, replace
 from functools import wraps
+from itertools import count
 from typing import Any, Self
 
 from django.http import HttpRequest, HttpResponse
@@ -73,13 +74,28 @@ class Draft:
         base, mine, theirs = (
             tool.model_dump(mode="json") for tool in (self.base.of(self.spec), self.tool, policy.of(self.spec))
         )
-        rules = _merge(*({rule["name"].casefold(): rule for rule in tool["rules"]} for tool in (base, mine, theirs)))
-        fields = _merge(base, mine, theirs) | {"rules": [rule for rule in rules.values() if rule]}
+        rules = _merge_rules(*({r["name"].casefold(): r for r in tool["rules"]} for tool in (base, mine, theirs)))
+        fields = _merge(base, mine, theirs) | {"rules": rules}
         return replace(self, based_on=version, base=policy).changed(**fields)
 
 
 def _merge(base: Json, mine: Json, theirs: Json) -> Json:
     return theirs | {key: mine.get(key) for key in base | mine if mine.get(key) != base.get(key)}
+
+
+def _merge_rules(base: Json, mine: Json, theirs: Json) -> list[Json]:
+    """Two new rules that merely share a name, as automatic names do, are both kept."""
+    for key in sorted((mine.keys() & theirs.keys()) - base.keys()):
+        if mine[key] != theirs[key]:
+            rule = mine.pop(key)
+            name = free_name(rule["name"][:95], taken=base | mine | theirs)
+            mine[name.casefold()] = rule | {"name": name}
+    return [rule for rule in _merge(base, mine, theirs).values() if rule]
+
+
+def free_name(stem: str, *, taken: Container[str]) -> str:
+    names = (f"{stem} {number}" if number > 1 else stem for number in count(1))
+    return next(name for name in names if name.casefold() not in taken)
 
 
 def with_draft(view: Callable[[HttpRequest, Actor, Draft], HttpResponse]) -> Callable[..., HttpResponse]:

@@ -1,13 +1,12 @@
 """One rule, as a form."""
 
-from itertools import count
 from typing import Any
 
 from babel import Locale
 from django import forms
 
 from approvals.actors import Actor
-from approvals.pages.tools.drafts import Draft
+from approvals.pages.tools.drafts import Draft, free_name
 from approvals.pages.tools.fields import AmountField, AmountsForm, GroupField, MinutesField
 from approvals.pages.tools.forms import OUTCOMES
 from approvals.policy.conditions import MAX_CHARS
@@ -96,8 +95,7 @@ class RuleForm(AmountsForm):
         )
         if name and (name.startswith(stem) or not outdated):
             return name
-        names = (f"{stem} {number}" if number > 1 else stem for number in count(1))
-        return next(name for name in names if name.casefold() not in self._taken)
+        return free_name(stem, taken=self._taken)
 
     def _limit(self, name: str) -> str | None:
         amount = self.amount(name)
