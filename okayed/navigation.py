@@ -4,6 +4,7 @@ from typing import Any, NamedTuple
 
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
+from django.views.decorators.http import require_safe
 
 from approvals.actors import Actor, Role
 from approvals.pages.guard import page
@@ -48,6 +49,7 @@ def shell(http: HttpRequest) -> dict[str, Any]:
 
 
 @page()
+@require_safe
 def start(http: HttpRequest, actor: Actor) -> HttpResponse:
     if sections := sections_for(actor):
         return redirect(sections[0].path)
