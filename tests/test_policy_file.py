@@ -18,7 +18,8 @@ from approvals.queries.policies import review_policy
 from tests.support.gate import OPERATOR
 from tests.support.shop import lookup_order, refund_order
 
-EXAMPLE = re.search(r"```toml\n(.*?)```", (Path(__file__).parents[1] / "docs/policy.md").read_text(), re.DOTALL)[1]
+DOCS = (Path(__file__).parents[1] / "docs/policy.md").read_text(encoding="utf-8")
+EXAMPLE = re.search(r"```toml\n(.*?)```", DOCS, re.DOTALL)[1]
 
 
 def one_rule(tool="refund_order", **rule):
