@@ -67,7 +67,8 @@ def with_rule(policy, rule):
 def test_the_order_of_rules_never_matters(policy, call, ledger, data):
     shuffled = policy.model_copy(update={"rules": tuple(data.draw(st.permutations(policy.rules)))})
 
-    assert evaluate(shuffled, call, ledger) == evaluate(policy, call, ledger)
+    one, other = evaluate(shuffled, call, ledger), evaluate(policy, call, ledger)
+    assert (one._replace(explain=None), one.why) == (other._replace(explain=None), other.why)
 
 
 @thorough

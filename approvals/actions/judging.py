@@ -19,7 +19,7 @@ from approvals.quorum import Approver, Requirement
 from approvals.states import Status
 from approvals.values import Json
 
-REPEAT = Verdict("block", ["The same call was already declined in this conversation."])
+REPEAT = Verdict("block", lambda: ["The same call was already declined in this conversation."])
 REVIEW_EVERYTHING = "An admin has switched on “review everything”."
 _HELD = {
     HoldKind.DECLINED: "was declined",
@@ -89,7 +89,7 @@ def blocking(act: Action, verdict: Verdict) -> Json:
 
 
 def grounds(act: Action, verdict: Verdict) -> Json:
-    return {"policy_version": act.gate.policy_version, "rules": verdict.rules, "why": verdict.why}
+    return {"policy_version": act.gate.policy_version, "rules": list(verdict.rules), "why": verdict.why}
 
 
 def asking(act: Action, request: Request, verdict: Verdict, *, keeping: Sequence[Requirement] = ()) -> Json:

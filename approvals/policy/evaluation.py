@@ -1,9 +1,8 @@
 """Which way one call goes under a tool's policy: the strictest matching rule wins."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass, field
+from collections.abc import Callable, Sequence
 from datetime import timedelta
-from typing import Protocol
+from typing import NamedTuple, Protocol
 
 from approvals import limits, quorum
 from approvals.calls import Call
@@ -12,6 +11,9 @@ from approvals.policy import sentences
 from approvals.policy.conditions import Conditions
 from approvals.policy.document import Outcome, Rule, ToolPolicy
 from approvals.quorum import Requirement
+
+Match = tuple[Rule, bool | None]
+"""A rule that matches, or with None, one that could not be evaluated."""
 
 
 class Ledger(Protocol):
@@ -24,41 +26,44 @@ class Ledger(Protocol):
         """What the rule has allowed within its cap's period."""
 
 
-@dataclass(frozen=True)
-class Verdict:
+class Verdict(NamedTuple):
     outcome: Outcome
-    why: list[str]
-    rules: list[str] = field(default_factory=list)
-    requirements: list[Requirement] = field(default_factory=list)
+    explain: Callable[[], list[str]]
+    """Called only when someone will read it, since wording costs more than evaluating."""
+    rules: Sequence[str] = ()
+    requirements: Sequence[Requirement] = ()
     wait: timedelta = limits.WAIT
+
+    @property
+    def why(self) -> list[str]:
+        return self.explain()
 
 
 def evaluate(tool: ToolPolicy, call: Call, ledger: Ledger, cautions: Sequence[str] = ()) -> Verdict:
     """`cautions` are reasons from outside the policy, such as a hold, why the call must not be automatic."""
     if tool.default == "block":
-        return Verdict("block", ["This tool is blocked."])
+        return Verdict("block", lambda: ["This tool is blocked."])
 
-    rules = sorted((rule for rule in tool.rules if rule.enabled), key=lambda rule: rule.name)
     conditions = Conditions(call)
-    matches = [(rule, _matches(rule, call, ledger, conditions)) for rule in rules]
-    for outcome in ("block", "review"):
-        if strict := [(rule, match) for rule, match in matches if rule.then == outcome and match is not False]:
-            return _strict_verdict(strict, call, ledger, cautions)
+    found: dict[Outcome, list[Match]] = {"block": [], "review": [], "allow": []}
+    for rule in tool.rules:
+        if rule.enabled and (match := _matches(rule, call, ledger, conditions)) is not False:
+            found[rule.then].append((rule, match))
+    matches = sorted(found["block"] or found["review"] or found["allow"], key=lambda match: match[0].name)
+    if found["block"] or found["review"]:
+        return _strict_verdict(matches, call, ledger, cautions)
 
     allowing = [rule for rule, match in matches if match]
     if not allowing and tool.default == "review":
-        why = "No rule allows this call, so it needs approval." if rules else "This tool needs approval."
-        return Verdict(
-            "review", [why, *_total_note(rules, call, ledger), *cautions], requirements=[quorum.any_reviewer()]
-        )
+        return Verdict("review", lambda: [*_by_default(tool, call, ledger), *cautions], (), [quorum.any_reviewer()])
 
-    doubts = [*cautions, *_gaps(call), *filter(None, (_over_cap(rule, call, ledger) for rule in allowing))]
+    doubts = [*cautions, *_gaps(call), *filter(None, [_over_cap(rule, call, ledger) for rule in allowing])]
     if not allowing:
-        doubts += [_unchecked(rule) for rule, match in matches if match is None]
+        doubts += [_unchecked(rule) for rule, _ in matches]
     if doubts:
-        return Verdict("review", doubts, requirements=[quorum.any_reviewer()])
-    why_allowed = [_in_words(rule) for rule in allowing] or ["This tool runs automatically."]
-    return Verdict("allow", why_allowed, rules=[rule.name for rule in allowing])
+        return Verdict("review", doubts.copy, (), [quorum.any_reviewer()])
+    names = [rule.name for rule in allowing]
+    return Verdict("allow", lambda: [*map(_in_words, allowing)] or ["This tool runs automatically."], names)
 
 
 def _matches(rule: Rule, call: Call, ledger: Ledger, conditions: Conditions) -> bool | None:
@@ -85,18 +90,24 @@ def _in_range(rule: Rule, call: Call, ledger: Ledger) -> bool | None:
     return (rule.over is None or total > rule.over.minor) and (rule.up_to is None or total <= rule.up_to.minor)
 
 
-def _strict_verdict(
-    matches: Sequence[tuple[Rule, bool | None]], call: Call, ledger: Ledger, cautions: Sequence[str]
-) -> Verdict:
+def _strict_verdict(matches: Sequence[Match], call: Call, ledger: Ledger, cautions: Sequence[str]) -> Verdict:
     rules = [rule for rule, _ in matches]
-    why = [_in_words(rule) for rule in rules]
-    why += [_unchecked(rule) for rule, match in matches if match is None]
-    why += _total_note(rules, call, ledger)
     names = [rule.name for rule in rules]
+
+    def why() -> list[str]:
+        unchecked = [_unchecked(rule) for rule, match in matches if match is None]
+        return [*map(_in_words, rules), *unchecked, *_total_note(rules, call, ledger)]
+
     if rules[0].then == "block":
         return Verdict("block", why, names)
     waits = [timedelta(minutes=rule.expires_minutes) if rule.expires_minutes else limits.WAIT for rule in rules]
-    return Verdict("review", [*why, *cautions], names, [_requirement(rule) for rule in rules], min(waits))
+    return Verdict("review", lambda: [*why(), *cautions], names, [_requirement(rule) for rule in rules], min(waits))
+
+
+def _by_default(tool: ToolPolicy, call: Call, ledger: Ledger) -> list[str]:
+    rules = [rule for rule in tool.rules if rule.enabled]
+    why = "No rule allows this call, so it needs approval." if rules else "This tool needs approval."
+    return [why, *_total_note(rules, call, ledger)]
 
 
 def _requirement(rule: Rule) -> Requirement:

@@ -44,13 +44,13 @@ class _Window:
         sums[currency] = sums.get(currency, 0) + minor
 
     def sums(self, at: float, key: Hashable) -> dict[str, int]:
-        while self._entries and self._entries[0][0] <= at:
-            _, whose, currency, minor = self._entries.popleft()
+        entries = self._entries
+        while entries and entries[0][0] <= at:
+            _, whose, currency, minor = entries.popleft()
             sums = self._sums[whose]
-            sums[currency] -= minor
-            if not sums[currency]:
-                del sums[currency]
-            if not sums:
+            if left := sums.pop(currency) - minor:
+                sums[currency] = left
+            elif not sums:
                 del self._sums[whose]
         return self._sums.get(key, {})
 
@@ -65,6 +65,8 @@ class _Shortlists:
         self._known: dict[str, ToolPolicy] = {}
 
     def of(self, call: Call) -> ToolPolicy:
+        if not self._reads:
+            return self._tool
         values = repr([call.arguments.get(name, ...) for name in self._names])
         if values not in self._known and len(self._known) < _REMEMBERED:
             conditions = Conditions(call)

@@ -11,6 +11,7 @@ def span(minutes: int) -> str:
     return f"{count} {unit}{'' if count == 1 else 's'}"
 
 
+@lru_cache(maxsize=1024)
 def cap(limit: Cap) -> str:
     period = {1: "an hour", 24: "a day"}.get(limit.hours) or f"in {span(limit.hours * 60)}"
     return f"{limit.total} {'per customer' if limit.per == 'customer' else 'in total'} {period}"

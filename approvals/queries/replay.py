@@ -31,7 +31,7 @@ BATCH = 2_000
 MAX_DAYS = 366
 _COLUMNS = (
     *("seq", "tool", "created_at", "status", "late_outcome", "amount_minor", "currency", "customer", "agent"),
-    *("subject_key", "customer_key", "conversation_key", "arguments", "proposed", "facts"),
+    *("subject_key", "customer_key", "conversation_key", "arguments", "proposed"),
 )
 
 
@@ -57,9 +57,11 @@ def replay(*, actor: Actor, policy: Policy, days: int = 30, tools: Collection[st
     # Paged by arrival, not by time: with that filter, a database may sort the whole period for every batch.
     rows = Request.objects.annotate(spec_text=Cast("spec", TextField())).order_by("seq")
     rows = rows if tools is None else rows.filter(tool__in=tools)
+    conditions = [rule.when or "" for either in (in_force, policy) for t in either.tools.values() for rule in t.rules]
+    columns = (*_COLUMNS, "spec_text", *(["facts"] if any("facts" in when for when in conditions) else []))
     after = span["first"] - 1
     while after < span["last"]:
-        batch = rows.filter(seq__gt=after, seq__lte=span["last"]).values_list(*_COLUMNS, "spec_text", named=True)
+        batch = rows.filter(seq__gt=after, seq__lte=span["last"]).values_list(*columns, named=True)
         for row in batch[:BATCH]:
             after = row.seq
             if row.created_at < since:
@@ -76,7 +78,7 @@ def replay(*, actor: Actor, policy: Policy, days: int = 30, tools: Collection[st
 def _past(row: Any, spec: ToolSpec, *, held: bool) -> Past:
     """The call as the agent proposed it, before any amendment."""
     arguments = row.arguments if row.proposed is None else row.proposed
-    call = Call(spec=spec, arguments=arguments, facts=row.facts, customer=row.customer, agent=row.agent)
+    call = Call(spec=spec, arguments=arguments, facts=getattr(row, "facts", {}), customer=row.customer, agent=row.agent)
     if row.proposed is None:
         # The stored amount is quicker to read than the arguments, and outlasts their erasure.
         vars(call)["amount"] = None if row.amount_minor is None else Amount(row.amount_minor, row.currency)
