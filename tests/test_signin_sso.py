@@ -92,6 +92,28 @@ def test_a_local_account_is_never_taken_over_and_a_deactivated_person_stays_out(
     assert httpx2.get(f"{server.url}/accounts/signup/").status_code == 404
 
 
+def test_only_the_shell_gives_a_password_link_to_someone_from_the_provider(server, provider, new_page):
+    provider.claims = {"sub": "4", "preferred_username": "lee"}
+    arrive(server)
+    [(lee,)] = sql(server, "SELECT id FROM approvals_user WHERE username = 'lee'")
+    provider.claims = {"sub": "5", "preferred_username": "mo"}
+    page = new_page()
+    page.goto(f"{server.url}/accounts/sso/login/")
+    page.fill("[name=code]", code(page.inner_text(".setup-key")))
+    page.click("button:text('Turn on')")
+    page.get_by_role("heading", name="Recovery codes").wait_for()
+    sql(server, """UPDATE approvals_user SET roles = '["admin"]' WHERE username = 'mo'""")
+
+    page.goto(f"{server.url}/people/{lee}/")
+    assert "They use single sign-on" in page.inner_text("main")
+    form = {"csrfmiddlewaretoken": page.locator("[name=csrfmiddlewaretoken]").first.input_value()}
+    assert page.request.post(f"{server.url}/people/{lee}/link/", form=form).status == 409
+    with_links = "SELECT username FROM approvals_user WHERE link_digest != ''"
+    assert sql(server, with_links) == []
+    server.run("changepassword", "lee")
+    assert sql(server, with_links) == [("lee",)]
+
+
 @pytest.mark.parametrize("wrong", [{"aud": "another"}, {"iss": "another"}, {"exp": 1}, {"sub": "another"}])
 def test_a_wrong_id_token_adds_nobody(server, provider, monkeypatch, wrong):
     provider.claims = {"sub": "3", "preferred_username": "kim"}

@@ -14,6 +14,7 @@ from approvals.actors import Actor
 from approvals.errors import Conflict, Forbidden
 from approvals.models import ApiKey, User
 from approvals.queries.people import get_person, holder_of_link
+from approvals.queries.signins import uses_single_sign_on
 
 LINK_LIFE = timedelta(days=3)
 
@@ -34,6 +35,9 @@ def make_link(*, actor: Actor, user_id: int) -> tuple[User, str]:
             raise Forbidden("Change your own password from the account menu.")
         if not user.is_active:
             raise Conflict(f"{user.username} is deactivated. Reactivate them first.")
+        # A password would still work after the provider had shut them out. The shell may: the provider can be down.
+        if actor.user_id is not None and uses_single_sign_on(user_id=user.pk):
+            raise Conflict(f"{user.username} uses single sign-on, so their password is set at your provider.")
         expires_at = act.now + LINK_LIFE
         user.link_digest, user.link_expires_at, user.link_author_id = ApiKey.digest_of(token), expires_at, actor.user_id
         user.save(update_fields=["link_digest", "link_expires_at", "link_author"])

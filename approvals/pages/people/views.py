@@ -16,6 +16,7 @@ from approvals.models import User
 from approvals.pages.guard import error_page, page
 from approvals.pages.people.forms import InviteForm, PasswordForm, PersonForm
 from approvals.queries.people import get_person, holder_of_link, known_groups, list_people, shortfalls
+from approvals.queries.signins import uses_single_sign_on
 
 shows_and_takes_a_form = require_http_methods(["GET", "HEAD", "POST"])
 
@@ -58,6 +59,7 @@ def person(http: HttpRequest, actor: Actor, user_id: int) -> HttpResponse:
             messages.success(http, f"Saved {user.username}.")
             return redirect("people")
     context = {"person": user, "own": own, "form": form, "conflict": conflict, "groups": known_groups(actor=actor)}
+    context["single_sign_on"] = uses_single_sign_on(user_id=user_id)
     return render(http, "people/person.html", context, status=409 if conflict else 422 if form.errors else 200)
 
 
