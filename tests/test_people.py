@@ -72,7 +72,7 @@ def test_a_bad_invitation_names_the_cause_and_keeps_what_was_typed(alex, typed, 
     assert "kim@example.com" in response.text
 
 
-@pytest.mark.parametrize("end", ["time", "another link", "deactivation", "its author leaves"])
+@pytest.mark.parametrize("end", ["time", "another link", "deactivation", "own change", "its author leaves"])
 def test_a_link_ends(gate, alex, end):
     sam, bo = gate.user(), gate.user("bo", "admin")
     link = link_for(signed_in(bo), sam)
@@ -84,6 +84,9 @@ def test_a_link_ends(gate, alex, end):
     elif end == "deactivation":
         alex.post(f"/people/{sam.pk}/deactivate/")
         alex.post(f"/people/{sam.pk}/reactivate/")
+    elif end == "own change":
+        change = {"oldpassword": PASSWORD, "password1": PASSWORD, "password2": PASSWORD}
+        signed_in(sam).post("/accounts/password/change/", change)
     else:
         edit(alex, bo, roles=[])
     assert choose(link).status_code == 404

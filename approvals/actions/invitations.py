@@ -57,3 +57,8 @@ def use_link(*, token: str, password: str) -> User:
         user.save(update_fields=["password", "authority_since", "link_expires_at"])
         act.record("person.link_used", actor=user.as_actor(), data=data)
     return user
+
+
+def cancel_link(*, user_id: int) -> None:
+    """Whoever has just changed their password has no need of a link, and may not know who holds it."""
+    User.objects.filter(pk=user_id).update(link_expires_at=None)

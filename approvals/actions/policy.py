@@ -4,6 +4,7 @@ import hashlib
 import json
 
 from approvals import limits
+from approvals.actions.authority import present_actor
 from approvals.actions.transaction import action
 from approvals.actors import Actor, Role
 from approvals.errors import Conflict
@@ -17,9 +18,10 @@ from approvals.values import check_text
 
 def publish_policy(*, actor: Actor, policy: Policy, based_on: int, reason: str) -> int:
     """Returns the version now in force. `based_on` is the one that was edited, so that no edit is overwritten."""
-    actor.require(Role.ADMIN)
-    reason = check_text(reason, name="The reason", limit=limits.REASON_CHARS, required=True).strip()
     with action() as act:
+        actor = present_actor(actor)
+        actor.require(Role.ADMIN)
+        reason = check_text(reason, name="The reason", limit=limits.REASON_CHARS, required=True).strip()
         gate, before = act.gate, act.policy
         if based_on != gate.policy_version:
             raise Conflict(f"The policy changed while you were editing: it is now at version {gate.policy_version}.")

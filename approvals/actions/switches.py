@@ -3,6 +3,7 @@
 from typing import Literal
 
 from approvals import limits
+from approvals.actions.authority import present_actor
 from approvals.actions.transaction import action
 from approvals.actors import Actor, Role
 from approvals.models import Request
@@ -15,9 +16,10 @@ Switch = Literal["review_everything", "halted"]
 
 def set_switch(*, actor: Actor, switch: Switch, on: bool, reason: str = "") -> None:
     """`review_everything` suspends automatic approval of side effects; `halted` stops all of them from executing."""
-    actor.require(Role.ADMIN)
-    reason = check_text(reason, name="The reason", limit=limits.REASON_CHARS).strip()
     with action() as act:
+        actor = present_actor(actor)
+        actor.require(Role.ADMIN)
+        reason = check_text(reason, name="The reason", limit=limits.REASON_CHARS).strip()
         if getattr(act.gate, switch) == on:
             return
         setattr(act.gate, switch, on)

@@ -15,4 +15,4 @@ def usable_key(*, secret: str) -> ApiKey | None:
 def visible_keys(*, actor: Actor) -> QuerySet[ApiKey]:
     """Every key for an admin, and their own for anyone else. Those that still work come first."""
     keys = ApiKey.objects.select_related("user").order_by(F("revoked_at").desc(nulls_first=True), "-pk")
-    return keys if actor.has(Role.ADMIN) else keys.filter(user__isnull=False, user__pk=actor.user_id)
+    return keys if actor.has(Role.ADMIN) else keys.filter(user__in=[actor.user_id])

@@ -11,7 +11,7 @@ from django.contrib.auth.signals import user_logged_out
 from django.dispatch import receiver
 from django.http import HttpRequest
 
-from approvals.actions import signins
+from approvals.actions import invitations, signins
 from approvals.models import User
 from approvals.queries.signins import totp_id
 
@@ -38,6 +38,7 @@ def _signed_out(request: HttpRequest, user: User | None, **_: Any) -> None:
 
 @receiver(account.password_changed)
 def _password_changed(request: HttpRequest, user: User, **_: Any) -> None:
+    invitations.cancel_link(user_id=user.pk)
     _record("person.password_changed", request, user)
 
 
