@@ -88,7 +88,7 @@ def test_the_test_box_follows_rules_as_they_are_turned_off_and_removed(gate, adm
     gate.policy(refund_order={"rules": [SMALL, LARGE]})
 
     def met(total, **fields):
-        return admin.post(url(), {"total": total, "currency": "USD"} | fields).context["verdict"].rules
+        return list(admin.post(url(), {"total": total, "currency": "USD"} | fields).context["verdict"].rules)
 
     assert (met("20"), met("300", earlier="300")) == (["Small"], ["Large"])
     admin.post(url("change/"), {"turn_off": "Small"})

@@ -1,6 +1,7 @@
 """Web processes, workers, PostgreSQL, Redis and a model, all on loopback and all started here."""
 
 import os
+import re
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
@@ -13,6 +14,7 @@ from tests.support.services import Postgres, Redis, free_port, wait_until
 from tests.support.stack import Stack
 
 ROOT = Path(__file__).parents[2]
+STARTED = re.compile("The worker is ready|Okayed is listening")
 
 
 class Database(Postgres):
@@ -57,6 +59,11 @@ class Cluster:
     def replace_worker(self, pid):
         self.stack.kill(self.workers.pop(pid))
         self.start_worker()
+
+    def wait_until_started(self):
+        """A process refuses to start without its database, and nothing here would start it again."""
+        for process in self.stack.processes:
+            wait_until(lambda log=process.log: STARTED.search(log.read_text()), what=process.log.name, timeout=60)
 
     def calls_in_flight(self, stage):
         lines = ledger.unfinished(self.ledger.lines())

@@ -38,10 +38,12 @@ def empty_redis(cluster, fault):
 
 
 def restart_postgres(cluster, fault):
+    cluster.wait_until_started()
     _outage(cluster, cluster.postgres.shut_down, cluster.postgres.start, fault)
 
 
 def crash_postgres(cluster, fault):
+    cluster.wait_until_started()
     _outage(cluster, cluster.postgres.stop, cluster.postgres.start, fault)
 
 

@@ -128,6 +128,7 @@ class Stack:
             process = subprocess.Popen(
                 **self._invocation(arguments), stdin=subprocess.DEVNULL, stdout=log, stderr=log, start_new_session=True
             )
+        process.log = Path(log.name)
         self.processes.append(process)
         return process
 
