@@ -6,7 +6,9 @@ from uuid import UUID
 from agent import conversation, registry
 from agent.actions import wake_run
 from agent.checking import Check, unchanged_tool
+from agent.erasure import erase_runs
 from agent.models import Run, RunStatus
+from approvals.actors import Actor
 from approvals.calls import Call, ToolListing
 from approvals.models import Request
 from approvals.runner import Runner
@@ -35,3 +37,6 @@ class AgentRunner(Runner):
 
     def wake(self, run_id: UUID) -> None:
         wake_run(run_id=run_id, status=RunStatus.WAITING)
+
+    def erase(self, *, actor: Actor, customer_key: str) -> tuple[int, list[UUID]]:
+        return erase_runs(actor=actor, customer_key=customer_key)

@@ -53,7 +53,7 @@ def read_transcript(*, actor: Actor, run: Run) -> list[Step]:
     # One statement reads the turn in progress and how far the entries go, so that a worker cannot come between them.
     last = Entry.objects.filter(run=OuterRef("id")).order_by("-position").values("position")[:1]
     latest = visible_runs(actor).select_related("setup").annotate(last=Subquery(last)).get(id=run.id)
-    entries = list(run.entries.filter(position__lte=latest.last).order_by("position"))
+    entries = list(run.entries.filter(position__lte=latest.last or 0).order_by("position"))
     decisions = Prefetch("decisions", Decision.objects.select_related("user").order_by("seq"))
     requests = visible_requests(actor).filter(run_id=run.id).prefetch_related(decisions)
     return transcript(latest, entries, {str(request.id): request for request in requests})

@@ -8,6 +8,7 @@ from uuid import UUID
 from django.conf import settings
 from django.utils.module_loading import import_string
 
+from approvals.actors import Actor
 from approvals.calls import Call, ToolListing
 from approvals.models import Request
 from approvals.values import Json
@@ -25,6 +26,10 @@ class Runner:
 
     def wake(self, run_id: UUID) -> None:
         """The run can go on. Called inside the transaction that lets it."""
+
+    def erase(self, *, actor: Actor, customer_key: str) -> tuple[int, list[UUID]]:
+        """Erase a customer's finished runs. Returns how many, and the unfinished ones. Called inside the erasure."""
+        return 0, []
 
 
 def runner() -> Runner:

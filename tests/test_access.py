@@ -109,6 +109,7 @@ TABLE = [
     Row("POST", "api/v1/runs/<run_id>/messages", AGENT_KEY, {"message": "Hello"}),
     Row("POST", "api/v1/runs/<run_id>/stop", AGENT_KEY | REVIEW_KEY),
     Row("POST", "api/v1/runs/<run_id>/resume", AGENT_KEY | REVIEW_KEY),
+    Row("GET", "api/v1/audit/events", AUDIT_KEY),
     Row("GET", "api/v1/requests", ANY_KEY),
     Row("GET", "api/v1/requests/<request_id>", ANY_KEY),
     Row("POST", "api/v1/requests/<request_id>/decision", REVIEW_KEY, {"decision": "approve", "revision": 1}),

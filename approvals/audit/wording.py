@@ -60,6 +60,7 @@ _WORDINGS = {
     "person.reactivated": Wording("{actor} reactivated a person", "warning"),
     "person.link_made": Wording("{actor} made a link that sets a person’s password", "warning"),
     "person.link_used": Wording("The password of {actor} was set through a link", "warning"),
+    "customer.erased": Wording("{actor} erased a customer’s content", "warning"),
     "key.added": Wording("{actor} added a key"),
     "key.revoked": Wording("{actor} revoked a key"),
 }

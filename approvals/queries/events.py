@@ -3,13 +3,18 @@
 from collections.abc import Iterator
 from uuid import UUID
 
-from django.db.models import Subquery
+from django.db.models import QuerySet, Subquery
 
 from approvals.actors import Actor, Role
 from approvals.audit.entries import Entry, Head
 from approvals.models import Event, Gate
 
 BATCH = 500
+
+
+def all_events(*, actor: Actor) -> QuerySet[Event]:
+    actor.require(Role.AUDITOR)
+    return Event.objects.all()
 
 
 def events_of(*, actor: Actor, request_id: UUID) -> list[Event]:
