@@ -7,7 +7,8 @@ import secrets
 from functools import lru_cache
 
 from cryptography.fernet import Fernet, InvalidToken
-from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
+from nacl.exceptions import BadSignatureError
+from nacl.signing import SigningKey, VerifyKey
 
 GENESIS = "0" * 64
 
@@ -25,6 +26,16 @@ def signed_text(digest: str) -> bytes:
     return f"okayed-signature-v1\n{digest}".encode()
 
 
+def is_signed(public_key: str, text: bytes, signature: str) -> bool:
+    try:
+        raw = base64.b64decode(signature)
+        VerifyKey(bytes.fromhex(public_key)).verify(text, raw)
+    except (ValueError, BadSignatureError):
+        return False
+    # Decoding forgives stray characters and bits.
+    return base64.b64encode(raw).decode() == signature
+
+
 def keyed_digest(secret: bytes, text: str) -> str:
     """Lets holds and totals recognise a customer or subject whose content was erased."""
     return hmac.digest(secret, text.encode(), "sha256")[:16].hex()
@@ -37,18 +48,18 @@ class WrongKey(Exception):
 class Signer:
     def __init__(self, seed: str) -> None:
         try:
-            self._key = Ed25519PrivateKey.from_private_bytes(bytes.fromhex(seed))
+            self._key = SigningKey(bytes.fromhex(seed))
         except ValueError:
             raise WrongKey("A signing key is 64 hex digits. Make one with `openssl rand -hex 32`.") from None
-        sealing_key = hashlib.sha256(b"okayed-seal-v1\n" + self._key.private_bytes_raw()).digest()
+        sealing_key = hashlib.sha256(b"okayed-seal-v1\n" + bytes(self._key)).digest()
         self._box = Fernet(base64.urlsafe_b64encode(sealing_key))
 
     @property
     def public_key(self) -> str:
-        return self._key.public_key().public_bytes_raw().hex()
+        return bytes(self._key.verify_key).hex()
 
     def sign(self, text: bytes) -> str:
-        return base64.b64encode(self._key.sign(text)).decode()
+        return base64.b64encode(self._key.sign(text).signature).decode()
 
     def seal(self, secret: bytes) -> str:
         return self._box.encrypt(secret).decode()

@@ -4,6 +4,7 @@ from approvals.models.audit import Event, Gate
 from approvals.models.people import ApiKey, Scope, User
 from approvals.models.policy import PolicyVersion
 from approvals.models.requests import Answer, Decision, Hold, HoldKind, Request
+from approvals.models.verification import VerificationRecord
 
 __all__ = [
     "Answer",
@@ -17,4 +18,5 @@ __all__ = [
     "Request",
     "Scope",
     "User",
+    "VerificationRecord",
 ]
