@@ -1,6 +1,7 @@
 """What the benchmarks share: a throwaway installation that this process is part of, and a way to state times."""
 
 import os
+import shutil
 import statistics
 import tempfile
 from contextlib import ExitStack, contextmanager
@@ -15,16 +16,20 @@ from tests.support.stack import Stack
 
 
 @contextmanager
-def installation(database="postgresql", *, redis=True, agents="tests.support.shop"):
-    """A migrated, unstarted Stack with full durability. Django is set up on its data, so call this once a process."""
+def installation(database="postgresql", *, redis=True, agents="tests.support.shop", keep=None):
+    """A migrated, unstarted Stack with full durability. Django is set up on its data, so call this once a process.
+
+    With `keep`, a folder, the data stays there and the next call finds it again.
+    """
     for name in [name for name in os.environ if name.startswith(AMBIENT)]:
         del os.environ[name]
     with ExitStack() as held:
         urls = {}
         if database == "postgresql":
-            urls["database_url"] = held.enter_context(Postgres(settings="")).url("postgres")
+            server = _kept_postgres(keep / "postgres") if keep else Postgres(settings="")
+            urls["database_url"] = held.enter_context(server).url("postgres")
             urls["redis_url"] = held.enter_context(Redis()).url if redis else ""
-        folder = held.enter_context(tempfile.TemporaryDirectory(prefix="okayed-benchmark-"))
+        folder = keep or held.enter_context(tempfile.TemporaryDirectory(prefix="okayed-benchmark-"))
         stack = held.enter_context(Stack(folder, agents=agents, env={"PYTHONPATH": Path(__file__).parents[1]}, **urls))
         stack.migrate()
         os.environ.update(
@@ -39,6 +44,24 @@ def installation(database="postgresql", *, redis=True, agents="tests.support.sho
             held.callback(connection.close_pool)
         held.callback(connections.close_all)
         yield stack
+
+
+@contextmanager
+def _kept_postgres(folder):
+    server = Postgres(settings="")
+    if folder.exists():
+        shutil.rmtree(server.folder)
+    else:
+        folder.parent.mkdir(parents=True, exist_ok=True)
+        shutil.move(server.folder, folder)
+    server.folder = folder
+    if server.running:
+        raise SystemExit(f"A PostgreSQL server is already using {folder}.")
+    server.start()
+    try:
+        yield server
+    finally:
+        server.stop()
 
 
 def in_batches(count, job, size=200):

@@ -104,6 +104,7 @@ class Migration(migrations.Migration):
                         name="event_of_request",
                     ),
                     models.Index(fields=["name", "time", "tool"], name="event_by_name"),
+                    models.Index(fields=["actor", "name", "time"], name="event_by_actor"),
                     models.Index(condition=models.Q(("run_id__isnull", False)), fields=["run_id"], name="event_of_run"),
                     models.Index(fields=["customer_key", "time"], name="event_of_customer"),
                 ],
@@ -345,6 +346,22 @@ class Migration(migrations.Migration):
         migrations.AddIndex(
             model_name="request",
             index=models.Index(fields=["status", "created_at"], name="request_by_age"),
+        ),
+        migrations.AddIndex(
+            model_name="request",
+            index=models.Index(fields=["created_at"], name="request_by_time"),
+        ),
+        migrations.AddIndex(
+            model_name="request",
+            index=models.Index(fields=["currency", "amount_minor"], name="request_by_amount"),
+        ),
+        migrations.AddIndex(
+            model_name="request",
+            index=models.Index(
+                models.Func("rules", output_field=models.TextField(), template="SUBSTR(%(expressions)s, 1, 200)"),
+                models.F("created_at"),
+                name="request_by_rules",
+            ),
         ),
         migrations.AddIndex(
             model_name="request",

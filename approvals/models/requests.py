@@ -15,6 +15,12 @@ from approvals.models.people import User
 from approvals.money import Amount
 from approvals.states import Status
 
+RULES_INDEXED = 200
+RULES_START = models.Func(
+    "rules", template=f"SUBSTR(%(expressions)s, 1, {RULES_INDEXED})", output_field=models.TextField()
+)
+"""As much of a request's rules as is indexed, because PostgreSQL refuses a row whose index entry is too long."""
+
 
 def _among(statuses: tuple[Status, ...]) -> Q:
     return Q(status__in=[status.value for status in statuses])
@@ -96,6 +102,9 @@ class Request(models.Model):
             models.Index(name="request_escalation", fields=["escalates_at"], condition=Q(escalates_at__isnull=False)),
             models.Index(name="request_by_status", fields=["status", "seq"]),
             models.Index(name="request_by_age", fields=["status", "created_at"]),
+            models.Index(name="request_by_time", fields=["created_at"]),
+            models.Index(name="request_by_amount", fields=["currency", "amount_minor"]),
+            models.Index(RULES_START, "created_at", name="request_by_rules"),
             models.Index(name="request_of_service", fields=["service", "seq"]),
             models.Index(name="request_of_tool", fields=["tool", "created_at", "automatic"]),
             models.Index(name="request_of_run", fields=["run_id", "seq"]),

@@ -2,25 +2,29 @@
 
 import math
 from collections import defaultdict
+from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import datetime
 from decimal import Decimal
 from fractions import Fraction
-from functools import cache
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from babel.numbers import get_currency_precision
-from django.db.models import Count, Exists, F, OuterRef, Prefetch, Q, QuerySet, Sum
+from django.db.models import Count, Exists, F, OuterRef, Prefetch, Q, QuerySet, Subquery, Sum
+from django.db.models.lookups import In
 
 from approvals.actors import Actor, Role
 from approvals.models import Decision, Request, User
 from approvals.models.fields import has
-from approvals.money import CURRENCIES, Amount
+from approvals.models.requests import RULES_INDEXED, RULES_START
+from approvals.money import Amount
+from approvals.queries.distinct import distinct
 from approvals.queries.gate import Digests, current_gate, policy_of
 from approvals.states import Status
 
 PAGE_SIZE = 50
-RECENT = 1000
+SUGGESTED = 1000
+FEW = 500
 _SPLIT = 2**31
 
 OUTCOMES = {
@@ -69,38 +73,32 @@ class Summary(NamedTuple):
 
 def matching(*, actor: Actor, filters: Filters) -> QuerySet[Request]:
     actor.require(Role.AUDITOR)
-    plain = {"created_at__gte": filters.since, "created_at__lt": filters.before, "tool__iexact": filters.tool}
-    rows = Request.objects.filter(**{lookup: value for lookup, value in plain.items() if value})
-    if filters.over:
-        rows = rows.filter(_amount("gt", filters.over))
-    if filters.up_to:
-        rows = rows.filter(_amount("lte", filters.up_to))
-    if filters.outcome:
-        rows = rows.filter(OUTCOMES[filters.outcome])
-    if filters.decider:
-        theirs = Decision.objects.filter(request=OuterRef("pk"), user__username__iexact=filters.decider)
-        rows = rows.filter(Exists(theirs))
-    if filters.rule:
-        rows = rows.filter(has("rules", filters.rule))
-    if filters.customer:
-        rows = rows.filter(customer_key=Digests(current_gate()).customer(filters.customer))
-    if filters.subject:
-        rows = rows.filter(subject_key=Digests(current_gate()).subject(filters.subject))
-    return rows
+    period = {"created_at__gte": filters.since, "created_at__lt": filters.before}
+    rows = Request.objects.filter(**{lookup: value for lookup, value in period.items() if value})
+    tests = list(_tests(filters))
+    for test in tests:
+        # Left to itself, a database may read the whole history in search of a page of something rare.
+        if len(few := test.candidates[: FEW + 1]) <= FEW:
+            return rows.filter(*(test.exact for test in tests), seq__in=few)
+    return rows.filter(*(test.exact for test in tests))
 
 
 def page_of(rows: QuerySet[Request], *, before: int | None = None, after: int | None = None) -> Page:
     """Newest first. `before` and `after` are the `older` and `newer` of a neighbouring page."""
-    decisions = Prefetch("decisions", Decision.objects.select_related("user").order_by("seq"))
-    shown = rows.prefetch_related(decisions).defer("quotes", "later", "facts", "arguments", "previous", "result")
+    # In order of time, as the indexes are, so that a range of days is a range of each index.
     if after is not None:
-        found = list(shown.filter(seq__gt=after).order_by("seq")[: PAGE_SIZE + 1])
-        if len(found) > PAGE_SIZE:
-            return Page(found[PAGE_SIZE - 1 :: -1], newer=found[PAGE_SIZE - 1].seq, older=found[0].seq)
+        at = _time_of(after)
+        newer = rows.filter(created_at__gte=at).exclude(created_at=at, seq__lte=after) if at else rows
+        seqs = list(newer.order_by("created_at", "seq").values_list("seq", flat=True)[: PAGE_SIZE + 1])
+        if len(seqs) > PAGE_SIZE:
+            return Page(_shown(seqs[:PAGE_SIZE]), newer=seqs[PAGE_SIZE - 1], older=seqs[0])
         return page_of(rows)
-    found = list((shown.filter(seq__lt=before) if before else shown).order_by("-seq")[: PAGE_SIZE + 1])
-    older = found[PAGE_SIZE - 1].seq if len(found) > PAGE_SIZE else None
-    return Page(found[:PAGE_SIZE], newer=before - 1 if before else None, older=older)
+    if before:
+        at = _time_of(before)
+        rows = rows.filter(created_at__lte=at).exclude(created_at=at, seq__gte=before) if at else rows.none()
+    seqs = list(rows.order_by("-created_at", "-seq").values_list("seq", flat=True)[: PAGE_SIZE + 1])
+    newer_than = before and (seqs[0] if seqs else before - 1)
+    return Page(_shown(seqs[:PAGE_SIZE]), newer_than or None, seqs[PAGE_SIZE - 1] if len(seqs) > PAGE_SIZE else None)
 
 
 def summarise(rows: QuerySet[Request]) -> Summary:
@@ -123,31 +121,74 @@ def summarise(rows: QuerySet[Request]) -> Summary:
 
 
 def suggestions(*, actor: Actor) -> dict[str, list[str]]:
-    """Names to offer for each filter: from the policy and recent requests, so that the cost stays flat."""
+    """Names to offer for each filter: from the policy and from past requests."""
     actor.require(Role.AUDITOR)
     tools = policy_of(current_gate()).tools
-    recent = list(Request.objects.order_by("-seq").values_list("tool", "rules")[:RECENT])
     rules = {rule.name for tool in tools.values() for rule in tool.rules}
-    deciders = User.objects.filter(Exists(Decision.objects.filter(user=OuterRef("pk"))))
+    rules.update(name for names in distinct(Request, RULES_START, limit=SUGGESTED) for name in names.split("|")[1:-1])
+    last_decision = Decision.objects.filter(user=OuterRef("pk")).order_by("-created_at").values("created_at")[:1]
+    deciders = User.objects.alias(last=Subquery(last_decision)).filter(last__isnull=False)
     return {
-        "tool": sorted({*tools, *(tool for tool, _ in recent)}),
-        "rule": sorted(rules.union(*(names for _, names in recent))),
+        "tool": sorted({*tools, *distinct(Request, F("tool"), limit=SUGGESTED)}),
+        "rule": sorted(rules),
         "decider": sorted(deciders.values_list("username", flat=True)),
     }
 
 
-def _amount(lookup: str, bound: Bound) -> Q:
-    groups = {get_currency_precision(bound.currency): [bound.currency]} if bound.currency else _currencies_by_places()
-    tests = (
-        Q(currency__in=codes, **{f"amount_minor__{lookup}": math.floor(Fraction(bound.number) * 10**places)})
-        for places, codes in groups.items()
-    )
-    return Q(*tests, _connector=Q.OR)
+class _Test(NamedTuple):
+    exact: Q
+    candidates: "QuerySet[Any, int]"
+    """The `seq` of every request that can pass, as one index finds them."""
 
 
-@cache
-def _currencies_by_places() -> dict[int, list[str]]:
-    groups = defaultdict(list)
-    for code in sorted(CURRENCIES):
-        groups[get_currency_precision(code)].append(code)
-    return groups
+def _tests(filters: Filters) -> Iterator[_Test]:
+    """The likeliest to be rare comes first."""
+    if filters.subject:
+        yield _indexed(Q(subject_key=Digests(current_gate()).subject(filters.subject)))
+    if filters.customer:
+        yield _indexed(Q(customer_key=Digests(current_gate()).customer(filters.customer)))
+    if filters.decider:
+        people = list(User.objects.filter(username__iexact=filters.decider).values_list("pk", flat=True))
+        theirs = Decision.objects.filter(user__in=people)
+        yield _Test(Q(Exists(theirs.filter(request=OuterRef("pk")))), theirs.values_list("request__seq", flat=True))
+    if filters.rule:
+        yield _indexed(_rule(filters.rule))
+    if filters.over or filters.up_to:
+        yield _indexed(_amount(gt=filters.over, lte=filters.up_to))
+    if filters.tool:
+        spellings = [name for name in distinct(Request, F("tool")) if name.casefold() == filters.tool.casefold()]
+        yield _indexed(Q(tool__in=spellings))
+    if filters.outcome:
+        yield _indexed(OUTCOMES[filters.outcome])
+
+
+def _indexed(test: Q) -> _Test:
+    return _Test(test, Request.objects.filter(test).values_list("seq", flat=True))
+
+
+def _rule(name: str) -> Q:
+    starts = distinct(Request, RULES_START)
+    whole = [start for start in starts if f"|{name}|".casefold() in start.casefold()]
+    cut = [start for start in starts if len(start) == RULES_INDEXED]
+    return Q(In(RULES_START, whole)) | Q(In(RULES_START, cut), has("rules", name))
+
+
+def _amount(**bounds: Bound | None) -> Q:
+    given = {lookup: bound for lookup, bound in bounds.items() if bound}
+    test = Q(pk__in=[])
+    for code in distinct(Request, F("currency")):
+        if code and all(bound.currency in ("", code) for bound in given.values()):
+            unit = 10 ** get_currency_precision(code)
+            limits = {f"amount_minor__{lookup}": math.floor(Fraction(b.number) * unit) for lookup, b in given.items()}
+            test |= Q(currency=code, **limits)
+    return test
+
+
+def _time_of(seq: int) -> datetime | None:
+    return Request.objects.filter(seq__lte=seq).order_by("-seq").values_list("created_at", flat=True).first()
+
+
+def _shown(seqs: list[int]) -> list[Request]:
+    decisions = Prefetch("decisions", Decision.objects.select_related("user").order_by("seq"))
+    rows = Request.objects.filter(seq__in=seqs).order_by("-created_at", "-seq").prefetch_related(decisions)
+    return list(rows.defer("quotes", "later", "facts", "arguments", "previous", "result"))
