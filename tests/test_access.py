@@ -69,6 +69,11 @@ TABLE = [
     Row("SOCKET", "ws/desk/", REVIEWER),
     # History and runs
     Row("GET", "history/", AUDITOR),
+    Row("GET", "history/totals/", AUDITOR),
+    Row("GET", "history/events/", AUDITOR),
+    Row("POST", "history/requests.csv", AUDITOR),
+    Row("POST", "history/log.jsonl", AUDITOR),
+    Row("GET", "history/checkpoint.txt", AUDITOR),
     Row("GET", "history/<request_id>/", AUDITOR),
     Row("GET", "runs/", REVIEWER | AUDITOR),
     Row("GET", "runs/<run_id>/", REVIEWER | AUDITOR),

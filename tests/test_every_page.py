@@ -26,6 +26,7 @@ PAGES = {
     "run": Visit("omar", "/runs/", (".row-link",)),
     "failed runs": Visit("alex", "/runs/failed/"),
     "history": Visit("omar", "/history/"),
+    "events": Visit("omar", "/history/events/"),
     "record": Visit("omar", "/history/", (".row-link",)),
     "tools": Visit("alex", "/tools/"),
     "confirm a switch": Visit("alex", "/tools/", ("tr:has-text('refund_order') button[value=allow]",)),

@@ -21,7 +21,7 @@ from approvals.errors import Conflict
 from approvals.models import Request
 from approvals.money import Money
 from approvals.queries import history
-from approvals.queries.records import get_record
+from approvals.queries.records import get_trail
 from tests.support.gate import OPERATOR, SERVICE
 
 SMALL = {"name": "Small", "then": "allow", "up_to": "20.00 USD"}
@@ -86,7 +86,8 @@ def test_each_filter_narrows_the_list_and_the_summary_adds_it_up(gate, auditor):
         ({"subject": "c"}, "C"),
     ]:
         assert subjects(auditor, **filters) == expected.split(), filters
-    page = words(auditor.get("/history/"))
+    assert "in all" not in words(auditor.get("/history/"))
+    page = words(auditor.get("/history/?totals=yes"))
     assert "5 requests, 1 automatic ¥300 in all, ¥0 executed $1,050.01 in all, $210.00 executed" in page
     assert "$10.00 Executed Automatic Small" in page
 
@@ -189,7 +190,7 @@ def test_a_late_outcome_that_contradicts_a_person_is_flagged(gate, auditor):
 
 def test_folding_a_requests_events_rebuilds_its_row(gate):
     request = gate.decide(gate.ask(), arguments={"amount_cents": 2000})
-    folded = get_record(actor=OPERATOR, request_id=request.id).latest
+    folded = get_trail(actor=OPERATOR, request_id=request.id).latest
     for field in Request._meta.concrete_fields:
         assert getattr(folded, field.attname) == getattr(request, field.attname), field.name
 

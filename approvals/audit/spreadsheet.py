@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator
 from datetime import UTC, datetime
 from decimal import Decimal
 
-from approvals.queries.records import Step
+from approvals.queries.records import Trail
 from approvals.values import cut, dumps
 
 COLUMNS = (
@@ -15,27 +15,33 @@ COLUMNS = (
     *("approved_by", "decided_by", "decided_at", "reason", "internal_notes", "rules", "why", "policy_version"),
     *("arguments", "proposed_arguments", "facts", "customer_wrote", "agent_said", "result", "resolved_by"),
     *("late_outcome", "new_authority", "closed_at", "agent", "service", "run", "first_event", "last_event"),
+    "integrity",
 )
 # Excel holds 32,767 UTF-16 units in a cell, and spills the rest into the next row.
 _CELL_UNITS = 32_000
 _FORMULA = re.compile(r"[\t\r\n]|[\s\x00-\x1f\u200b-\u200f\ufeff]*[-=+@\uff0d\uff1d\uff0b\uff20]")
 
 
-def lines(requests: Iterable[list[Step]]) -> Iterator[str]:
+def lines(requests: Iterable[Trail]) -> Iterator[str]:
     # Without the byte order mark, Excel reads UTF-8 as the machine's legacy encoding.
     yield f"\ufeff{_line(COLUMNS)}"
-    for steps in requests:
-        row = _row(steps)
-        yield _line(_cell(row[column]) for column in COLUMNS)
+    for trail in requests:
+        row = (_row(trail) if trail.steps else {}) | {"request": trail.id, "integrity": _integrity(trail)}
+        yield _line(_cell(row.get(column)) for column in COLUMNS)
 
 
-def _row(steps: list[Step]) -> dict[str, object]:
-    request = steps[-1].after
-    decisions = [step.event for step in steps if step.is_decision]
+def _integrity(trail: Trail) -> str:
+    if trail.problems:
+        return f"TAMPERED: {' '.join(trail.problems)}"
+    return "erased" if trail.erased else "intact"
+
+
+def _row(trail: Trail) -> dict[str, object]:
+    steps, request = trail.steps, trail.latest
+    decisions = [step.event for step in trail.decisions]
     notes = [step.event for step in steps if step.event.personal.get("note")]
     wrote = [*request.quotes.get("customer", ()), *(message["text"] for message in request.later)]
     return {column: getattr(request, column) for column in COLUMNS if hasattr(request, column)} | {
-        "request": request.id,
         "amount": request.amount and request.amount.major,
         "outcome": request.status,
         "approved_by": ", ".join(approver["name"] for approver in request.approvers),

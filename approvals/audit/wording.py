@@ -61,6 +61,7 @@ _WORDINGS = {
     "person.link_made": Wording("{actor} made a link that sets a person’s password", "warning"),
     "person.link_used": Wording("The password of {actor} was set through a link", "warning"),
     "customer.erased": Wording("{actor} erased a customer’s content", "warning"),
+    "audit.exported": Wording("{actor} downloaded an export", "info"),
     "key.added": Wording("{actor} added a key"),
     "key.revoked": Wording("{actor} revoked a key"),
 }

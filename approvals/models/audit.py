@@ -52,6 +52,7 @@ class Event(models.Model):
                 name="event_of_request", fields=["request_id", "seq"], condition=models.Q(request_id__isnull=False)
             ),
             models.Index(name="event_by_name", fields=["name", "time", "tool"]),
+            models.Index(name="event_by_actor", fields=["actor", "name", "time"]),
             models.Index(name="event_of_run", fields=["run_id"], condition=models.Q(run_id__isnull=False)),
             models.Index(name="event_of_customer", fields=["customer_key", "time"]),
         )

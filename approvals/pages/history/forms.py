@@ -3,7 +3,7 @@
 import re
 from datetime import date, datetime, time, timedelta
 from decimal import Decimal
-from typing import Any
+from typing import Any, Self
 
 from django import forms
 from django.core.validators import MaxValueValidator, MinValueValidator
@@ -12,6 +12,7 @@ from django.utils import timezone
 from approvals.display import BADGES
 from approvals.errors import Invalid
 from approvals.money import currency_code
+from approvals.queries.event_list import KINDS, EventFilters
 from approvals.queries.history import Bound, Filters
 from approvals.states import Status
 
@@ -56,28 +57,53 @@ def _name(label: str, names: str) -> forms.CharField:
     return forms.CharField(label=label, required=False, max_length=200, widget=widget)
 
 
-class FilterForm(forms.Form):
+class DaysForm(forms.Form):
     since = _day("From")
     until = _day("To")
-    tool = _name("Tool", "tool")
-    over = BoundField(label="Amount over", required=False, widget=forms.TextInput({"placeholder": "200 or $200"}))
-    up_to = BoundField(label="Amount up to", required=False)
-    outcome = forms.ChoiceField(required=False, choices=_OUTCOMES)
-    decider = _name("Decided by", "decider")
-    rule = _name("Rule", "rule")
-    customer = forms.CharField(required=False, widget=forms.TextInput({"placeholder": "Whole ID"}))
-    subject = forms.CharField(required=False, widget=forms.TextInput({"placeholder": "Whole ID"}))
 
     def clean(self) -> None:
         since, until = self.cleaned_data.get("since"), self.cleaned_data.get("until")
         if since and until and until < since:
             self.add_error("until", "This is before the first day.")
 
-    def filters(self) -> Filters:
+    def or_refuse(self) -> Self:
+        """For an address that has no form to show the errors in."""
+        for field in self:
+            if field.errors:
+                raise Invalid(f"{field.label}: {field.errors[0]}")
+        return self
+
+    def as_typed(self) -> dict[str, str]:
+        typed = {field.name: text for field in self if (text := (field.data or "").strip())}
+        return typed | ({"zone": timezone.get_current_timezone_name()} if {"since", "until"} & set(typed) else {})
+
+    def _values(self) -> dict[str, Any]:
         """Days begin and end in the viewer's zone, and the last day is included."""
         values = dict(self.cleaned_data)
         since, until = values.pop("since"), values.pop("until")
-        return Filters(since=since and _start(since), before=until and _start(until + timedelta(days=1)), **values)
+        return values | {"since": since and _start(since), "before": until and _start(until + timedelta(days=1))}
+
+
+class EventForm(DaysForm):
+    kind = forms.ChoiceField(required=False, choices={"": "Any"} | {name: kind.label for name, kind in KINDS.items()})
+    actor = _name("Who", "actor")
+
+    def filters(self) -> EventFilters:
+        return EventFilters(**self._values())
+
+
+class FilterForm(DaysForm):
+    tool = _name("Tool", "tool")
+    over = BoundField(label="Amount over", required=False, max_length=40, widget=forms.TextInput({"placeholder": "200 or $200"}))
+    up_to = BoundField(label="Amount up to", required=False, max_length=40)
+    outcome = forms.ChoiceField(required=False, choices=_OUTCOMES)
+    decider = _name("Decided by", "decider")
+    rule = _name("Rule", "rule")
+    customer = forms.CharField(required=False, widget=forms.TextInput({"placeholder": "Whole ID"}))
+    subject = forms.CharField(required=False, widget=forms.TextInput({"placeholder": "Whole ID"}))
+
+    def filters(self) -> Filters:
+        return Filters(**self._values())
 
 
 def periods() -> dict[str, tuple[date, date]]:

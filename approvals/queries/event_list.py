@@ -1,0 +1,99 @@
+"""Every event, filtered and paged, newest first."""
+
+from dataclasses import dataclass
+from datetime import datetime
+from typing import NamedTuple
+
+from django.db import connection
+from django.db.models import QuerySet
+
+from approvals.actors import Actor, Role
+from approvals.errors import NotFound
+from approvals.models import Event, User
+from approvals.queries.authenticity import Checked, check
+from approvals.queries.paging import Page
+
+PAGE_SIZE = 50
+
+
+class Kind(NamedTuple):
+    label: str
+    prefixes: tuple[str, ...]
+
+
+KINDS = {
+    "decisions": Kind(
+        "Decisions",
+        tuple(f"request.{end}" for end in ("approved", "partly_approved", "declined", "returned", "amended")),
+    ),
+    "requests": Kind("Requests", ("request.", "hold.")),
+    "refused": Kind("Refused attempts", ("decision.refused", "call.refused", "signin.failed")),
+    "policy": Kind("Policy and switches", ("policy.", "switch.")),
+    "people": Kind("People", ("person.",)),
+    "keys": Kind("Keys", ("key.",)),
+    "signins": Kind("Sign-ins", ("signin.",)),
+    "runs": Kind("Runs and reads", ("run.", "call.")),
+    "exports": Kind("Exports", ("audit.exported",)),
+    "erasures": Kind("Erasures", ("customer.erased",)),
+}
+
+# Hops from name to name along the index, where DISTINCT would read all of it.
+_NAMES = """
+    WITH RECURSIVE names(name) AS (
+        SELECT min(name) FROM approvals_event
+        UNION ALL
+        SELECT (SELECT min(name) FROM approvals_event WHERE name > names.name) FROM names WHERE name IS NOT NULL
+    ) SELECT name FROM names WHERE name IS NOT NULL
+"""
+
+
+@dataclass(frozen=True, kw_only=True)
+class EventFilters:
+    kind: str = ""
+    actor: str = ""
+    since: datetime | None = None
+    before: datetime | None = None
+
+
+def list_events(*, actor: Actor, filters: EventFilters, cursor: int | None = None) -> Page[Checked]:
+    actor.require(Role.AUDITOR)
+    plain = {"actor": filters.actor, "time__gte": filters.since}
+    rows = Event.objects.filter(**{lookup: value for lookup, value in plain.items() if value})
+    last = Event.objects.filter(seq=cursor).values_list("time", flat=True).first() if cursor else None
+    if cursor and not last:
+        raise NotFound(f"There is no event {cursor}.")
+    # One upper bound only, or SQLite may seek to the looser of the two.
+    if last and not (filters.before and filters.before <= last):
+        rows = rows.filter(time__lte=last).exclude(time=last, seq__gte=cursor)
+    elif filters.before:
+        rows = rows.filter(time__lt=filters.before)
+    seqs = _newest(rows, _names(filters.kind))
+    events = list(Event.objects.filter(seq__in=seqs[:PAGE_SIZE]).order_by("-time", "-seq"))
+    return Page(items=check(events), next=events[-1].seq if len(seqs) > PAGE_SIZE else None)
+
+
+def people_names(*, actor: Actor) -> list[str]:
+    actor.require(Role.AUDITOR)
+    return sorted(User.objects.values_list("username", flat=True))
+
+
+def _names(kind: str) -> list[str]:
+    with connection.cursor() as cursor:
+        cursor.execute(_NAMES)
+        return [name for (name,) in cursor.fetchall() if not kind or name.startswith(KINDS[kind].prefixes)]
+
+
+def _newest(rows: QuerySet[Event], names: list[str]) -> list[int]:
+    """Merges the newest few of each name. So two indexes serve every mix of filters, however rare its matches."""
+    if not names:
+        return []
+    slot = "\0"
+    few = rows.filter(name=slot).order_by("-time", "-seq").values_list("time", "seq")[: PAGE_SIZE + 1]
+    sql, values = few.query.sql_with_params()
+    union = " UNION ALL ".join([f"SELECT * FROM ({sql}) AS few"] * len(names))  # noqa: S608 - the ORM wrote it
+    with connection.cursor() as cursor:
+        cursor.execute(
+            f"{union} ORDER BY 1 DESC, 2 DESC LIMIT {PAGE_SIZE + 1}",
+            [name if value == slot else value for name in names for value in values],
+        )
+        return [seq for _, seq in cursor.fetchall()]

@@ -1,0 +1,79 @@
+"""An auditor's question, answered in Chromium on the real ASGI application."""
+
+import csv
+from datetime import datetime, timedelta
+from zoneinfo import ZoneInfo
+
+from django.conf import settings
+from django.utils import timezone
+from playwright.sync_api import expect
+
+from approvals.audit import offline
+from approvals.models import Event, Request
+from approvals.pages.history import downloads
+from approvals.queries.gate import signer
+from tests.support.browser import assert_accessible
+from tests.support.desks import site  # noqa: F401
+
+ZONE = "Asia/Tokyo"
+MONDAY = datetime(2026, 3, 2, tzinfo=ZoneInfo(ZONE))
+RULE = {"name": "Large refunds", "then": "review", "over": "100.00 USD"}
+
+
+def download(page, name):
+    with page.expect_download() as started:
+        page.get_by_text(name).click()
+    return started.value.path()
+
+
+def test_an_auditor_answers_and_downloads_in_five_interactions(gate, site, client, new_page, monkeypatch):  # noqa: F811
+    def travel(**delta):
+        gate.clock.offset += MONDAY + timedelta(**delta) - timezone.now()
+
+    def refund(order, cents, answer="approve", **when):
+        travel(**when)
+        gate.decide(gate.submit(cents, order, customer=f"顧客 {order}"), answer, work=False)
+
+    monkeypatch.setattr(downloads, "CHUNK_CHARS", 100)
+    travel(days=-1)
+    gate.user("sam")
+    gate.policy(refund_order={"rules": [RULE]})
+    refund("TOO-EARLY", 30000, minutes=-1)
+    refund("FIRST", 64000, minutes=1)
+    refund("SMALL", 20000, days=1)
+    refund("DECLINED", 30000, "decline", days=2)
+    refund("LAST", 20001, days=7, minutes=-1)
+    refund("TOO-LATE", 30000, days=7, minutes=1)
+    travel(days=9)
+    client.force_login(gate.user("ida", "auditor"))
+    session = client.cookies[settings.SESSION_COOKIE_NAME]
+    page = new_page(time_zone=ZONE)
+    page.context.add_cookies([{"name": session.key, "value": session.value, "url": site.url}])
+    page.goto(f"{site.url}/accounts/logout/")  # Like the sign-in page, it tells the server the zone.
+    page.goto(f"{site.url}/history/")
+    requests, last = list(Request.objects.order_by("seq").values()), Event.objects.latest("seq").seq
+
+    page.get_by_role("link", name="Last week").click()
+    page.wait_for_url("**since=2026-03-02*")
+    page.get_by_label("Outcome").select_option(label="Approved by people")
+    page.get_by_label("Amount over").press_sequentially("$200\n")
+    expect(page.locator("#summary")).to_contain_text("$840.01 in all")
+    expect(page.locator(".row-link")).to_have_text(["Refund order LAST", "Refund order FIRST"])
+    file = download(page, "Download CSV")
+    page.get_by_role("link", name="Refund order FIRST").click()
+
+    for text in ("What sam saw", "FIRST, $640.00", "Over $100.00", "Large refunds", "Policy version 1, published"):
+        expect(page.locator("#seen")).to_contain_text(text)
+    assert file.read_bytes().startswith(b"\xef\xbb\xbfrequest,")
+    with file.open(encoding="utf-8-sig", newline="") as text:
+        rows = [(row["customer"], row["amount"], row["approved_by"], row["rules"]) for row in csv.DictReader(text)]
+    assert rows == [("顧客 FIRST", "640.00", "sam", "Large refunds"), ("顧客 LAST", "200.01", "sam", "Large refunds")]
+
+    page.goto(f"{site.url}/history/events/")
+    expect(page.locator("tbody tr").first).to_contain_text(f"Zone: {ZONE}")
+    assert_accessible(page)
+    assert offline.verify_file(download(page, "Download the whole log"), signer().public_key).seq == last + 2
+    assert str(last + 2) in download(page, "Download a checkpoint").read_text()
+
+    assert gate.events(seq__gt=last) == ["audit.exported", "audit.exported"]
+    assert list(Request.objects.order_by("seq").values()) == requests

@@ -1,0 +1,91 @@
+"""No page or spreadsheet quietly shows what was not signed, and an erasure alarms nobody."""
+
+import csv
+
+import pytest
+from django.db import connection
+
+from approvals.actions.erasure import erase_customer
+from approvals.audit import spreadsheet, triggers
+from approvals.models import Request, VerificationRecord
+from approvals.queries import records
+from tests.support.gate import OPERATOR
+from tests.test_history import auditor, words  # noqa: F401
+
+SUBMITTED = "WHERE name = 'request.submitted'"
+TAMPERINGS = {
+    "UPDATE approvals_request SET amount_minor = 1999": "The table says $19.99, but $640.00 was signed",
+    "UPDATE approvals_request SET decided_by = 'kim'": "in decided_by",
+    "UPDATE approvals_decision SET answer = 'decline'": "table of decisions differs",
+    "DELETE FROM approvals_decision": "table of decisions differs",
+    "DELETE FROM approvals_event WHERE name = 'request.approved'": "table of requests differs",
+    "DELETE FROM approvals_event WHERE request_id IS NOT NULL": "no signed event that submits",
+    f"UPDATE approvals_event SET body = replace(body, '64000', '1999') {SUBMITTED}": "does not match its signature",
+    "UPDATE approvals_event SET body = '{' WHERE name = 'request.approved'": "does not match its signature",
+    f"UPDATE approvals_event SET content = replace(content, '64000', '1999') {SUBMITTED}": "was not signed",
+    f"UPDATE approvals_event SET content = '', salt = '' {SUBMITTED}": "has lost its content",
+    "UPDATE approvals_event SET actor = 'kim' WHERE name = 'request.approved'": "signed body in “actor”",
+}
+
+
+def spreadsheet_rows():
+    return list(csv.DictReader(spreadsheet.lines(records.stream_steps(Request.objects.all()))))
+
+
+@pytest.fixture
+def tamper(gate):
+    def execute(sql):
+        triggers.drop(connection)
+        with connection.cursor() as cursor:
+            cursor.execute(sql)
+        triggers.install(connection)
+
+    return execute
+
+
+@pytest.mark.parametrize(("sql", "problem"), TAMPERINGS.items())
+def test_tampering_is_loud_on_the_record_the_list_and_the_spreadsheet(gate, auditor, tamper, sql, problem):  # noqa: F811
+    path = f"/history/{gate.decide(gate.submit(64000), work=False).id}/"
+    assert "Matches its signed events" in words(auditor.get(path))
+    tamper(sql)
+
+    record, listed, (row,) = words(auditor.get(path)), words(auditor.get("/history/")), spreadsheet_rows()
+    assert "has been tampered with" in record
+    assert "Matches its signed events" not in record
+    assert "Differs from the log" in listed
+    assert row["integrity"].startswith("TAMPERED")
+    assert row["amount"] in ("640.00", "")
+    assert all(problem in text for text in (record, listed, row["integrity"]))
+    assert ("Tampered" in words(auditor.get("/history/events/"))) == sql.startswith("UPDATE approvals_event")
+
+
+def test_a_decision_made_while_a_record_is_read_is_no_tampering(gate, monkeypatch):
+    request = gate.submit()
+    in_bulk = Request.objects.in_bulk
+
+    def decide_first(ids):
+        monkeypatch.setattr(Request.objects, "in_bulk", in_bulk)
+        gate.decide(request, work=False)
+        return in_bulk(ids)
+
+    monkeypatch.setattr(Request.objects, "in_bulk", decide_first)
+    trail = records.get_trail(actor=OPERATOR, request_id=request.id)
+    assert (trail.latest.status, trail.problems) == ("approved", [])
+
+
+def test_erased_content_shows_as_erased(gate, auditor):  # noqa: F811
+    request = gate.decide(gate.ask(64000), arguments={"amount_cents": 2000}, reason="Only the jug")
+    erase_customer(actor=OPERATOR, customer="ada")
+
+    pages = [words(auditor.get(f"/history/{path}")) for path in (f"{request.id}/", "", "events/")]
+    for page, expected in zip(pages, ("content was erased", "Erased", "Content erased"), strict=True):
+        assert expected in page
+        assert not any(word in page.lower() for word in ("tamper", "differs", "ord-1", "jug"))
+    (row,) = spreadsheet_rows()
+    assert (row["integrity"], row["amount"], row["approved_by"], row["customer"]) == ("erased", "20.00", "sam", "")
+
+
+def test_the_banner_is_loud_when_verification_failed(auditor):  # noqa: F811
+    assert "has not been verified yet" in words(auditor.get("/history/"))
+    VerificationRecord.objects.create(text="{}", signature="forged")
+    assert "The log failed verification" in words(auditor.get("/history/"))
