@@ -232,7 +232,10 @@ LOGGING = {
     "disable_existing_loggers": False,
     "formatters": {"plain": {"format": "%(asctime)s %(levelname)s %(name)s %(message)s"}},
     "handlers": {"stderr": {"class": "logging.StreamHandler", "formatter": "plain"}},
-    # Its traceback would point at ALLOWED_HOSTS. The page that the visitor gets names OKAYED_URL.
-    "loggers": {"django.security.DisallowedHost": {"level": "CRITICAL"}},
+    "loggers": {
+        # Its traceback would point at ALLOWED_HOSTS. The page that the visitor gets names OKAYED_URL.
+        "django.security.DisallowedHost": {"level": "CRITICAL"},
+        "approvals.actions.verification": {"level": "INFO"},  # Checkpoints leave the machine with the process log.
+    },
     "root": {"handlers": ["stderr"], "level": "WARNING"},
 }

@@ -62,6 +62,7 @@ _WORDINGS = {
     "person.link_used": Wording("The password of {actor} was set through a link", "warning"),
     "customer.erased": Wording("{actor} erased a customer’s content", "warning"),
     "audit.exported": Wording("{actor} downloaded an export", "info"),
+    "signing_key.changed": Wording("{actor} changed the audit log’s signing key", "warning"),
     "key.added": Wording("{actor} added a key"),
     "key.revoked": Wording("{actor} revoked a key"),
 }
