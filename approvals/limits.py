@@ -27,3 +27,6 @@ RETRY_WITHIN = timedelta(hours=12)
 """Payment providers forget an idempotency key after about a day, and a call with it would then pay again."""
 ATTEMPTS = 4
 """How often an idempotent tool is called before its outcome is unknown."""
+
+REPORT_DAYS = 366
+SAMPLE_SIZE = 500

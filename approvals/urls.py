@@ -5,6 +5,7 @@ from django.urls import include, path
 urlpatterns = [
     path("", include("approvals.pages.desk.urls")),
     path("history/", include("approvals.pages.history.urls")),
+    path("history/", include("approvals.pages.reports.urls")),
     path("tools/", include("approvals.pages.tools.urls")),
     path("", include("approvals.pages.people.urls")),
     path("keys/", include("approvals.pages.keys.urls")),

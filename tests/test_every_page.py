@@ -28,6 +28,8 @@ PAGES = {
     "history": Visit("omar", "/history/"),
     "events": Visit("omar", "/history/events/"),
     "record": Visit("omar", "/history/", (".row-link",)),
+    "reports": Visit("omar", "/history/reports/", ("summary:text('as a table')",)),
+    "sample": Visit("omar", "/history/sample/"),
     "tools": Visit("alex", "/tools/"),
     "confirm a switch": Visit("alex", "/tools/", ("tr:has-text('refund_order') button[value=allow]",)),
     "people": Visit("alex", "/people/"),
