@@ -2,6 +2,7 @@
 
 import pytest
 
+from approvals.actions import signins
 from approvals.errors import Conflict
 from approvals.models import Event
 from approvals.queries import event_list
@@ -11,6 +12,7 @@ from tests.test_history import SMALL, auditor, words  # noqa: F401
 def test_events_are_told_in_words_and_filtered(gate, auditor):  # noqa: F811
     gate.policy(refund_order={"rules": [SMALL]})
     gate.key("till")
+    signins.record("signin.succeeded", user=gate.user("ida"), address="127.0.0.1")
     request = gate.decide(gate.submit(), by="kim", work=False)
     with pytest.raises(Conflict):
         gate.decide(request, "decline")
@@ -28,7 +30,7 @@ def test_events_are_told_in_words_and_filtered(gate, auditor):  # noqa: F811
         "refused": "sam tried to decline, and was refused",
         "exports": "Over: $200",
     }
-    assert all(text in page() for text in told.values())
+    assert [text for text in told.values() if text not in page()] == []
     for kind, text in told.items():
         assert [other for other in told.values() if other in page(kind=kind)] == [text]
     assert [text for text in told.values() if text in page(actor="kim")] == ["kim approved"]

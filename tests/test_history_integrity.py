@@ -15,6 +15,7 @@ from tests.test_history import auditor, words  # noqa: F401
 SUBMITTED = "WHERE name = 'request.submitted'"
 TAMPERINGS = {
     "UPDATE approvals_request SET amount_minor = 1999": "The table says $19.99, but $640.00 was signed",
+    "UPDATE approvals_request SET currency = 'ZZZ', amount_minor = -1": "in amount_minor, currency",
     "UPDATE approvals_request SET decided_by = 'kim'": "in decided_by",
     "UPDATE approvals_decision SET answer = 'decline'": "table of decisions differs",
     "DELETE FROM approvals_decision": "table of decisions differs",

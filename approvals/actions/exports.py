@@ -7,7 +7,7 @@ from approvals.actors import Actor, Role
 
 
 def record_export(*, actor: Actor, file_format: str, filters: Mapping[str, str]) -> None:
-    """A customer goes in the erasable content. A subject has no customer to be erased with, so only its digest stays."""
+    """A customer goes in the erasable content. No erasure would find a subject, so only its digest is kept."""
     actor.require(Role.AUDITOR)
     public = dict(filters)
     customer = public.pop("customer", "")

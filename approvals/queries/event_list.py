@@ -5,12 +5,13 @@ from datetime import datetime
 from typing import NamedTuple
 
 from django.db import connection
-from django.db.models import QuerySet
+from django.db.models import F, QuerySet
 
 from approvals.actors import Actor, Role
 from approvals.errors import NotFound
 from approvals.models import Event, User
 from approvals.queries.authenticity import Checked, check
+from approvals.queries.distinct import distinct
 from approvals.queries.paging import Page
 
 PAGE_SIZE = 50
@@ -36,15 +37,6 @@ KINDS = {
     "exports": Kind("Exports", ("audit.exported",)),
     "erasures": Kind("Erasures", ("customer.erased",)),
 }
-
-# Hops from name to name along the index, where DISTINCT would read all of it.
-_NAMES = """
-    WITH RECURSIVE names(name) AS (
-        SELECT min(name) FROM approvals_event
-        UNION ALL
-        SELECT (SELECT min(name) FROM approvals_event WHERE name > names.name) FROM names WHERE name IS NOT NULL
-    ) SELECT name FROM names WHERE name IS NOT NULL
-"""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -78,9 +70,7 @@ def people_names(*, actor: Actor) -> list[str]:
 
 
 def _names(kind: str) -> list[str]:
-    with connection.cursor() as cursor:
-        cursor.execute(_NAMES)
-        return [name for (name,) in cursor.fetchall() if not kind or name.startswith(KINDS[kind].prefixes)]
+    return [name for name in distinct(Event, F("name")) if not kind or name.startswith(KINDS[kind].prefixes)]
 
 
 def _newest(rows: QuerySet[Event], names: list[str]) -> list[int]:
@@ -90,7 +80,7 @@ def _newest(rows: QuerySet[Event], names: list[str]) -> list[int]:
     slot = "\0"
     few = rows.filter(name=slot).order_by("-time", "-seq").values_list("time", "seq")[: PAGE_SIZE + 1]
     sql, values = few.query.sql_with_params()
-    union = " UNION ALL ".join([f"SELECT * FROM ({sql}) AS few"] * len(names))  # noqa: S608 - the ORM wrote it
+    union = " UNION ALL ".join([f"SELECT * FROM ({sql}) AS few"] * len(names))
     with connection.cursor() as cursor:
         cursor.execute(
             f"{union} ORDER BY 1 DESC, 2 DESC LIMIT {PAGE_SIZE + 1}",

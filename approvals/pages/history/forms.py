@@ -94,7 +94,9 @@ class EventForm(DaysForm):
 
 class FilterForm(DaysForm):
     tool = _name("Tool", "tool")
-    over = BoundField(label="Amount over", required=False, max_length=40, widget=forms.TextInput({"placeholder": "200 or $200"}))
+    over = BoundField(
+        label="Amount over", required=False, max_length=40, widget=forms.TextInput({"placeholder": "200 or $200"})
+    )
     up_to = BoundField(label="Amount up to", required=False, max_length=40)
     outcome = forms.ChoiceField(required=False, choices=_OUTCOMES)
     decider = _name("Decided by", "decider")
