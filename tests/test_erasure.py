@@ -1,5 +1,6 @@
 """One customer's content goes, and everything else stays true."""
 
+import csv
 import io
 import json
 from pathlib import Path
@@ -102,7 +103,9 @@ def test_every_page_and_route_still_opens(past, client):
     for path in paths:
         assert client.get(path, follow=True).status_code == 200, path
     assert "content was erased" in client.get(f"/runs/{Run.objects.filter(customer='').first().id}/").text
-    assert len(api.read("/requests")["items"]) == len(audit("export", "--format", "csv").splitlines()) - 1 == 3
+    assert len(api.read("/requests")["items"]) == 3
+    rows = csv.DictReader(io.StringIO(audit("export", "--format", "csv")))
+    assert [row["integrity"] for row in rows] == ["intact", "erased", "erased"]
 
 
 def test_what_is_open_is_left_whole_and_named(gate, shop):

@@ -117,5 +117,5 @@ def test_a_sample_stays_the_same_and_the_documented_method_gives_it(gate, audito
     docs = (Path(__file__).parents[1] / "docs/reports.md").read_text(encoding="utf-8")
     (tmp_path / "population.csv").write_bytes(download(auditor, address, population=""))
     monkeypatch.chdir(tmp_path)
-    exec(re.search(r"```python\n(.*?)```", docs, re.DOTALL)[1], {})  # noqa: S102
+    exec(re.search(r"```python\n(.*?)```", docs, re.DOTALL)[1], {})
     assert set(capsys.readouterr().out.split()) == drawn(first)
