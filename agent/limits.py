@@ -24,6 +24,7 @@ LEASE = timedelta(seconds=15)
 NUDGE = timedelta(seconds=10)
 HEARTBEAT_SECONDS = 4
 SWEEP_SECONDS = 1
+CHECKPOINT_SECONDS = 60
 RECOVERIES = 8
 """Lapsed leases in a row, with no progress between them, before the run fails."""
 REPORT_SECONDS = 60

@@ -14,6 +14,7 @@ from agent.loop import leases
 from agent.models import Run
 from approvals.actions.deadlines import apply_deadlines, due_requests
 from approvals.actions.rejudge import rejudge_pending
+from approvals.actions.verification import verify_more
 from approvals.queries.gate import current_gate
 from approvals.threads import repeat
 
@@ -33,6 +34,7 @@ def start(*, until: threading.Event) -> None:
     repeat(wake_due_runs, seconds=limits.SWEEP_SECONDS, until=until)
     repeat(sweep_requests, seconds=limits.SWEEP_SECONDS, until=until)
     repeat(PolicyFollower().follow_policy, seconds=limits.SWEEP_SECONDS, until=until)
+    repeat(verify_log, seconds=limits.CHECKPOINT_SECONDS, until=until)
 
 
 def wake_due_runs() -> None:
@@ -56,6 +58,11 @@ def sweep_requests() -> None:
             # One bad row must block nothing behind it.
             logger.exception("The deadline of request %s could not be applied", request_id)
             _postponed[request_id] = time.monotonic() + POSTPONE_SECONDS
+
+
+def verify_log() -> None:
+    while verify_more():
+        time.sleep(PAUSE_SECONDS)
 
 
 class PolicyFollower:

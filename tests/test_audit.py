@@ -9,54 +9,21 @@ import sys
 import threading
 
 import pytest
-from django.core.management import CommandError, call_command
-from django.db import IntegrityError, connection, connections
-from django.db.models import F
+from django.core.management import CommandError
+from django.db import IntegrityError, connections
 
-from approvals.audit import chain, triggers
-from approvals.models import Event, Gate
-from approvals.queries import events, records
-from approvals.queries.gate import signer
-
-EVENTS = "approvals_event"
-COPIED = "name, time, actor, tool, customer_key, body, signature, content, salt"
-OTHER_KEY = chain.Signer("11" * 32)
-
-
-def audit(*arguments):
-    out = io.StringIO(newline="")
-    call_command("audit", *map(str, arguments), stdout=out)
-    return out.getvalue()
-
-
-def sql(statement):
-    with connection.cursor() as cursor:
-        cursor.execute(statement)
+from approvals.models import Event
+from tests.support.auditing import EVENTS, OTHER_KEY, audit, save, short_log, sql
 
 
 @pytest.fixture
 def log(gate, monkeypatch):
-    """Five events: a person, then two requests, each with its decision."""
-    monkeypatch.setattr(events, "BATCH", 2)
-    monkeypatch.setattr(records, "BATCH", 1)
-    gate.user("sam")
-    gate.decide(gate.submit(64000, "ORD-1", customer="李雷"), reason="Photo\u2028checked", work=False)
-    gate.decide(gate.submit(-500, "ORD-2"), "decline", note="Suspect fraud", work=False)
-    return gate
-
-
-@pytest.fixture
-def unguarded(log):
-    triggers.drop(connection)
-    yield log
-    triggers.install(connection)
+    return short_log(gate, monkeypatch)
 
 
 @pytest.fixture
 def exported(log, tmp_path):
-    (tmp_path / "key").write_text(audit("public-key"))
-    (tmp_path / "log").write_text(audit("export"), encoding="utf-8")
-    return tmp_path / "log", tmp_path / "key"
+    return save(tmp_path / "log", "export"), save(tmp_path / "key", "public-key")
 
 
 @pytest.mark.parametrize(
@@ -75,65 +42,10 @@ def test_the_database_refuses_to_change_or_delete_an_event(log, statement):
     assert audit("verify").startswith("Intact: 5 events.")
 
 
-TAMPERING = {
-    "edit": (f"UPDATE {EVENTS} SET body = replace(body, '64000', '1999')", "2 does not match its signature"),
-    "edit content": (f"UPDATE {EVENTS} SET content = replace(content, '64000', '1999')", "2 has content that differs"),
-    "blank content": (f"UPDATE {EVENTS} SET content = '', salt = '' WHERE seq = 4", "4 has lost its content"),
-    "add content": (f"UPDATE {EVENTS} SET content = 'x' WHERE seq = 1", "1 has content that was never signed"),
-    "edit actor": (f"UPDATE {EVENTS} SET actor = 'kim' WHERE seq = 3", "3 differs .* “actor”"),
-    "edit time": (f"UPDATE {EVENTS} SET time = '2020-01-01 00:00:00' WHERE seq = 3", "3 differs .* “time”"),
-    "detach": (f"UPDATE {EVENTS} SET request_id = NULL WHERE seq = 3", "3 differs .* “request_id”"),
-    "delete": (f"DELETE FROM {EVENTS} WHERE seq = 3", "3 is missing"),
-    "reorder": (f"UPDATE {EVENTS} SET seq = 0 WHERE seq = 3", "1 is missing or out of order"),
-    "insert": (
-        f"INSERT INTO {EVENTS} (seq, {COPIED}) SELECT 6, {COPIED} FROM {EVENTS} WHERE seq = 3",
-        "6 is missing or out of order",
-    ),
-    "cut the tail": (f"DELETE FROM {EVENTS} WHERE seq > 3", "4 is missing"),
-    "delete everything": (f"DELETE FROM {EVENTS}", "1 is missing"),
-    "rewind the head": ("UPDATE approvals_gate SET seq = 3", "4 lies beyond"),
-    "replace the head": ("UPDATE approvals_gate SET head = 'x'", "5 is not the event"),
-    "delete the head": ("DELETE FROM approvals_gate", "1 lies beyond"),
-}
-
-
-@pytest.mark.parametrize(("statement", "finding"), TAMPERING.values(), ids=TAMPERING)
-def test_tampering_is_named_in_the_database_and_in_its_export(unguarded, tmp_path, statement, finding):
-    sql(statement)
-    (tmp_path / "log").write_text(audit("export"), encoding="utf-8")
-    for arguments in ([], [tmp_path / "log"]):
-        with pytest.raises(CommandError, match=f"Tampered: Event {finding}") as caught:
-            audit("verify", *arguments)
-        assert caught.value.returncode == 1
-
-
-def test_a_chain_signed_again_with_another_key_is_caught(unguarded):
-    for event in Event.objects.all():
-        event.signature = OTHER_KEY.sign(chain.signed_text(chain.event_hash(event.body)))
-        event.save()
-    Gate.objects.update(sealed_secret=OTHER_KEY.seal(b"secret"))
-    with pytest.raises(CommandError, match="Event 1 does not match its signature"):
-        audit("verify")
-
-
-def test_a_truly_signed_event_from_another_history_breaks_the_link(unguarded):
-    body = Event.objects.get(seq=3).body.replace('"viewed_ms":null', '"viewed_ms":1')
-    Event.objects.filter(seq=3).update(body=body, signature=signer().sign(chain.signed_text(chain.event_hash(body))))
-    with pytest.raises(CommandError, match="Event 4 does not link"):
-        audit("verify")
-
-
-def test_an_edit_stays_visible_after_the_server_appends(unguarded):
-    Event.objects.filter(seq=5).update(body=F("name"))
-    unguarded.submit()
-    with pytest.raises(CommandError, match="Event 5 does not match"):
-        audit("verify")
-
-
 def test_the_log_verifies_while_the_server_keeps_appending(log):
     def append():
-        for number in range(40):
-            log.submit(order_id=f"N{number}")
+        for number in range(20):
+            log.decide(log.submit(order_id=f"N{number}"), ("approve", "decline")[number % 2], work=False)
         connections.close_all()
 
     writer = threading.Thread(target=append)
@@ -192,7 +104,8 @@ def test_verifying_a_file_needs_no_settings_and_creates_no_data_folder(exported,
         return subprocess.run(command, env=env, capture_output=True, text=True, check=False)
 
     file, key = exported
-    intact, absent = verify("--public-key", key, file), verify(tmp_path / "absent", "--public-key", key)
+    intact = verify("--public-key", key, file, "--checkpoint", save(tmp_path / "checkpoint", "checkpoint"))
+    absent = verify(tmp_path / "absent", "--public-key", key)
     assert (intact.returncode, intact.stdout[:17]) == (0, "Intact: 5 events.")
     assert (absent.returncode, absent.stderr[:25]) == (1, "Not verified: Cannot read")
     assert not (tmp_path / "home").exists()

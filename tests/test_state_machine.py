@@ -3,6 +3,7 @@
 For a longer search, with a new seed and shrinking: STATE_MACHINE_EXAMPLES=500 pytest tests/test_state_machine.py
 """
 
+import io
 import json
 import os
 import sys
@@ -11,6 +12,7 @@ from contextlib import contextmanager, suppress
 from itertools import count, pairwise
 
 import pytest
+from django.core.management import call_command
 from hypothesis import HealthCheck, Phase, settings
 from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, initialize, invariant, rule, run_state_machine_as_test
@@ -23,11 +25,8 @@ from approvals.actions.decide import decide
 from approvals.actions.outcomes import resolve_unknown
 from approvals.actions.people import add_user
 from approvals.actions.transaction import Action
-from approvals.audit.verifier import Verifier
 from approvals.errors import Refused
 from approvals.models import Answer, Event, Request, User
-from approvals.queries.events import read_log
-from approvals.queries.gate import signer
 from tests.support import wire_rules
 from tests.support.database import empty_database
 from tests.support.gate import OPERATOR, SERVICE
@@ -332,10 +331,7 @@ class Histories(RuleBasedStateMachine):
         assert {str(request.id) for request in requests("succeeded")} == set(self.attempts)
 
     def the_chain_verifies(self):
-        verifier = Verifier(signer().public_key)
-        head, entries = read_log(actor=OPERATOR)
-        verifier.check_all(entries)
-        verifier.check_end(head)
+        call_command("audit", "verify", stdout=io.StringIO())
 
 
 @pytest.fixture

@@ -9,6 +9,8 @@ from uuid import UUID
 from approvals.audit.chain import GENESIS
 from approvals.values import Json
 
+ERASURE = "customer.erased"
+
 
 class Head(NamedTuple):
     """Where a log ends."""
@@ -28,11 +30,13 @@ class Entry:
     salt: str
     columns: Json = field(default_factory=dict)
     """Unsigned copies of parts of the body, for filtering."""
+    late: bool = False
+    """Appended while the log was being read, and included because an erasure needs it."""
 
     @classmethod
-    def from_row(cls, row: Mapping[str, Any]) -> Self:
+    def from_row(cls, row: Mapping[str, Any], *, late: bool = False) -> Self:
         body, signature, content, salt = (row[name] for name in cls.PARTS)
-        return cls(body, signature, content, salt, {name: _plain(row[name]) for name in cls.COLUMNS})
+        return cls(body, signature, content, salt, {name: plain(row[name]) for name in cls.COLUMNS}, late)
 
 
 def columns_of(body: Json) -> Json:
@@ -41,7 +45,8 @@ def columns_of(body: Json) -> Json:
     return same | {"actor": body["actor"]["name"], "request_id": body["request"], "run_id": body["run"]}
 
 
-def _plain(value: object) -> object:
+def plain(value: object) -> object:
+    """A column's value as an event spells it."""
     if isinstance(value, datetime):
         return value.astimezone(UTC).isoformat(timespec="microseconds")
     return str(value) if isinstance(value, UUID) else value

@@ -1,11 +1,13 @@
 """The whole log as JSON Lines: one line for each event, then one that says where it ends."""
 
 import json
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from typing import Any, BinaryIO
 
+from approvals.audit.chain import event_hash
 from approvals.audit.entries import Entry, Head
-from approvals.audit.verifier import Unreadable, Verifier
+from approvals.audit.findings import Unreadable
+from approvals.audit.verifier import Verifier
 from approvals.values import Json, dumps, storable
 
 FORMAT = "okayed-audit-v1"
@@ -18,11 +20,15 @@ _LINE_BREAKS = {"\x85": "\\u0085", "\u2028": "\\u2028", "\u2029": "\\u2029"}
 def lines(head: Head, entries: Iterable[Entry]) -> Iterator[str]:
     for entry in entries:
         yield _line(entry.columns | {part: getattr(entry, part) for part in Entry.PARTS})
+        if entry.late:
+            head = Head(entry.columns["seq"], event_hash(entry.body))
     yield _line({"format": FORMAT, "end": head.seq, "hash": head.hash})
 
 
-def verify(file: BinaryIO, verifier: Verifier) -> None:
+def verify(file: BinaryIO, verifier: Verifier, *, advance: Callable[[int], object]) -> None:
+    """`advance` is told how many bytes each line took."""
     for number, line in enumerate(iter(lambda: file.readline(LINE_BYTES), b""), start=1):
+        advance(len(line))
         match _parse(line):
             case dict(row) if row.keys() == _EVENT_KEYS:
                 verifier.check(Entry.from_row(row))
