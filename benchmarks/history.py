@@ -9,6 +9,7 @@ import time
 from concurrent.futures import ProcessPoolExecutor
 from datetime import timedelta
 from pathlib import Path
+from typing import NamedTuple
 
 from benchmarks.rig import installation
 
@@ -19,6 +20,11 @@ COMMANDS = {
     "verify": ["audit verify"],
     "exports": ["audit export --format=jsonl", "audit export --format=csv"],
 }
+
+
+class Timing(NamedTuple):
+    ms: float
+    rows: int
 
 
 def days(first, last):
@@ -56,9 +62,19 @@ def addresses():
         f"tool={filling.REFUND}&over=$200&outcome=by_people&{dates['last week']}"
     )
     queries["deep, going back"] = f"after={early.seq}"
-    found = {}
-    for name, query in queries.items():
-        found[name.replace(early.customer, "rare").replace(early.subject, "rare")] = f"/history/?{query}"
+    found = {
+        name.replace(early.customer, "rare").replace(early.subject, "rare"): f"/history/?{query}"
+        for name, query in queries.items()
+    }
+    when = {"any day": "", **dates, "deep": f"before={early.seq}"}
+    kinds, people = (
+        ("", "decisions", "policy", "erasures"),
+        ("", "sam", filling.LEAVER, filling.RARE_REVIEWER, "absent"),
+    )
+    for name, kind, actor in itertools.product(when, kinds, people):
+        found[f"events: {name} & kind={kind} & actor={actor}"] = (
+            f"/history/events/?{when[name]}&kind={kind}&actor={actor}"
+        )
     return found
 
 
@@ -77,8 +93,7 @@ def time_pages(samples, only):
         response = client.get(address)
         took = 1000 * (time.perf_counter() - began)
         assert response.status_code == 200, f"{address} answered {response.status_code}"
-        assert not getattr(response, "streaming", False)
-        return took
+        return Timing(took, max(response.content.count(b"<tr") - 1, 0))
 
     chosen = {name: address for name, address in addresses().items() if only in name}
     rounds = [{name: once(address) for name, address in chosen.items()} for _ in range(samples)]
@@ -116,11 +131,15 @@ def measure(events, options):
 
 
 def compare(small, large):
-    missed = [name for name in large if large[name] >= LIMIT_MS or large[name] > GROWTH * small[name]]
-    for name in sorted(large, key=large.get):
-        times = f"{small[name]:6.0f} ms {large[name]:6.0f} ms {large[name] / small[name]:5.1f}x"
-        print(f"{times}  {name}{'  MISSED' if name in missed else ''}")
-    print(f"{len(large) - len(missed)} of {len(large)} pages are under {LIMIT_MS} ms and within {GROWTH}x.")
+    slow = grown = fuller = 0
+    for name, now in sorted(large.items(), key=lambda item: item[1]):
+        then = small[name]
+        too_slow, too_grown = now.ms >= LIMIT_MS, now.ms > GROWTH * then.ms
+        slow, grown, fuller = slow + too_slow, grown + too_grown, fuller + (too_grown and now.rows > then.rows)
+        both = "".join(f"{timing.ms:5.0f} ms ({timing.rows:2} rows)" for timing in (then, now))
+        print(f"{both} {now.ms / then.ms:5.1f}x  {name}{'  MISSED' if too_slow or too_grown else ''}")
+    print(f"Of {len(large)} pages, {slow} take {LIMIT_MS} ms or more.")
+    print(f"{grown} grew more than {GROWTH}x, of which {fuller} have more rows to draw in the longer history.")
 
 
 def main():

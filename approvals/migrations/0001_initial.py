@@ -353,7 +353,7 @@ class Migration(migrations.Migration):
         ),
         migrations.AddIndex(
             model_name="request",
-            index=models.Index(fields=["currency", "amount_minor"], name="request_by_amount"),
+            index=models.Index(fields=["currency", "amount_minor", "automatic"], name="request_by_amount"),
         ),
         migrations.AddIndex(
             model_name="request",

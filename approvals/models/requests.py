@@ -103,7 +103,7 @@ class Request(models.Model):
             models.Index(name="request_by_status", fields=["status", "seq"]),
             models.Index(name="request_by_age", fields=["status", "created_at"]),
             models.Index(name="request_by_time", fields=["created_at"]),
-            models.Index(name="request_by_amount", fields=["currency", "amount_minor"]),
+            models.Index(name="request_by_amount", fields=["currency", "amount_minor", "automatic"]),
             models.Index(RULES_START, "created_at", name="request_by_rules"),
             models.Index(name="request_of_service", fields=["service", "seq"]),
             models.Index(name="request_of_tool", fields=["tool", "created_at", "automatic"]),

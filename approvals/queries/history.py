@@ -7,24 +7,23 @@ from dataclasses import dataclass
 from datetime import datetime
 from decimal import Decimal
 from fractions import Fraction
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from babel.numbers import get_currency_precision
-from django.db.models import Count, Exists, F, OuterRef, Prefetch, Q, QuerySet, Subquery, Sum
-from django.db.models.lookups import In
+from django.db.models import Count, F, OuterRef, Prefetch, Q, QuerySet, Subquery, Sum
 
 from approvals.actors import Actor, Role
 from approvals.models import Decision, Request, User
-from approvals.models.fields import has
-from approvals.models.requests import RULES_INDEXED, RULES_START
+from approvals.models.requests import RULES_START
 from approvals.money import Amount
+from approvals.queries import criteria
+from approvals.queries.criteria import Criterion
 from approvals.queries.distinct import distinct
 from approvals.queries.gate import Digests, current_gate, policy_of
 from approvals.states import Status
 
 PAGE_SIZE = 50
 SUGGESTED = 1000
-FEW = 500
 _SPLIT = 2**31
 
 OUTCOMES = {
@@ -73,29 +72,24 @@ class Summary(NamedTuple):
 
 def matching(*, actor: Actor, filters: Filters) -> QuerySet[Request]:
     actor.require(Role.AUDITOR)
-    period = {"created_at__gte": filters.since, "created_at__lt": filters.before}
-    rows = Request.objects.filter(**{lookup: value for lookup, value in period.items() if value})
-    tests = list(_tests(filters))
-    for test in tests:
-        # Left to itself, a database may read the whole history in search of a page of something rare.
-        if len(few := test.candidates[: FEW + 1]) <= FEW:
-            return rows.filter(*(test.exact for test in tests), seq__in=few)
-    return rows.filter(*(test.exact for test in tests))
+    return criteria.meeting(list(_criteria(filters)))
 
 
 def page_of(rows: QuerySet[Request], *, before: int | None = None, after: int | None = None) -> Page:
     """Newest first. `before` and `after` are the `older` and `newer` of a neighbouring page."""
     # In order of time, as the indexes are, so that a range of days is a range of each index.
+    # The page's own bound goes before the filters', because SQLite seeks to the first that it meets.
     if after is not None:
         at = _time_of(after)
-        newer = rows.filter(created_at__gte=at).exclude(created_at=at, seq__lte=after) if at else rows
+        newer = Request.objects.filter(created_at__gte=at).exclude(created_at=at, seq__lte=after) & rows if at else rows
         seqs = list(newer.order_by("created_at", "seq").values_list("seq", flat=True)[: PAGE_SIZE + 1])
         if len(seqs) > PAGE_SIZE:
             return Page(_shown(seqs[:PAGE_SIZE]), newer=seqs[PAGE_SIZE - 1], older=seqs[0])
         return page_of(rows)
     if before:
         at = _time_of(before)
-        rows = rows.filter(created_at__lte=at).exclude(created_at=at, seq__gte=before) if at else rows.none()
+        rest = Request.objects.filter(created_at__lte=at).exclude(created_at=at, seq__gte=before) if at else rows.none()
+        rows = rest & rows
     seqs = list(rows.order_by("-created_at", "-seq").values_list("seq", flat=True)[: PAGE_SIZE + 1])
     newer_than = before and (seqs[0] if seqs else before - 1)
     return Page(_shown(seqs[:PAGE_SIZE]), newer_than or None, seqs[PAGE_SIZE - 1] if len(seqs) > PAGE_SIZE else None)
@@ -135,53 +129,35 @@ def suggestions(*, actor: Actor) -> dict[str, list[str]]:
     }
 
 
-class _Test(NamedTuple):
-    exact: Q
-    candidates: "QuerySet[Any, int]"
-    """The `seq` of every request that can pass, as one index finds them."""
-
-
-def _tests(filters: Filters) -> Iterator[_Test]:
-    """The likeliest to be rare comes first."""
+def _criteria(filters: Filters) -> Iterator[Criterion]:
     if filters.subject:
-        yield _indexed(Q(subject_key=Digests(current_gate()).subject(filters.subject)))
+        yield criteria.equal(subject_key=Digests(current_gate()).subject(filters.subject))
     if filters.customer:
-        yield _indexed(Q(customer_key=Digests(current_gate()).customer(filters.customer)))
+        yield criteria.equal(customer_key=Digests(current_gate()).customer(filters.customer))
     if filters.decider:
-        people = list(User.objects.filter(username__iexact=filters.decider).values_list("pk", flat=True))
-        theirs = Decision.objects.filter(user__in=people)
-        yield _Test(Q(Exists(theirs.filter(request=OuterRef("pk")))), theirs.values_list("request__seq", flat=True))
+        # A request stops being automatic before anyone can decide it.
+        yield Criterion(criteria.NOTHING) if filters.outcome == "automatic" else criteria.decided_by(filters.decider)
     if filters.rule:
-        yield _indexed(_rule(filters.rule))
+        yield criteria.under_rule(filters.rule)
     if filters.over or filters.up_to:
-        yield _indexed(_amount(gt=filters.over, lte=filters.up_to))
+        yield criteria.in_ranges(list(_amounts(filters)))
     if filters.tool:
-        spellings = [name for name in distinct(Request, F("tool")) if name.casefold() == filters.tool.casefold()]
-        yield _indexed(Q(tool__in=spellings))
+        yield criteria.of_tool(filters.tool)
     if filters.outcome:
-        yield _indexed(OUTCOMES[filters.outcome])
+        is_status = filters.outcome in tuple(Status)
+        yield criteria.equal(status=filters.outcome) if is_status else Criterion(OUTCOMES[filters.outcome])
+    yield Criterion(since=filters.since, before=filters.before)
 
 
-def _indexed(test: Q) -> _Test:
-    return _Test(test, Request.objects.filter(test).values_list("seq", flat=True))
-
-
-def _rule(name: str) -> Q:
-    starts = distinct(Request, RULES_START)
-    whole = [start for start in starts if f"|{name}|".casefold() in start.casefold()]
-    cut = [start for start in starts if len(start) == RULES_INDEXED]
-    return Q(In(RULES_START, whole)) | Q(In(RULES_START, cut), has("rules", name))
-
-
-def _amount(**bounds: Bound | None) -> Q:
-    given = {lookup: bound for lookup, bound in bounds.items() if bound}
-    test = Q(pk__in=[])
+def _amounts(filters: Filters) -> Iterator[Q]:
+    bounds = {name: bound for name, bound in (("gt", filters.over), ("lte", filters.up_to)) if bound}
+    # Large and yet automatic is rare though each is common, so the index of amounts answers both at once.
+    also = OUTCOMES["automatic"] if filters.outcome == "automatic" else Q()
     for code in distinct(Request, F("currency")):
-        if code and all(bound.currency in ("", code) for bound in given.values()):
+        if code and all(bound.currency in ("", code) for bound in bounds.values()):
             unit = 10 ** get_currency_precision(code)
-            limits = {f"amount_minor__{lookup}": math.floor(Fraction(b.number) * unit) for lookup, b in given.items()}
-            test |= Q(currency=code, **limits)
-    return test
+            limits = {f"amount_minor__{name}": math.floor(Fraction(b.number) * unit) for name, b in bounds.items()}
+            yield Q(also, currency=code, **limits)
 
 
 def _time_of(seq: int) -> datetime | None:
