@@ -157,9 +157,11 @@ ROWS = {
     "answer": ("UPDATE approvals_decision SET answer = 'approve'", "Event 5 .* decision in “answer”"),
     "delete a decision": ("DELETE FROM approvals_decision WHERE seq = 3", "Event 3 made a decision whose row"),
     "add a decision": (
-        "INSERT INTO approvals_decision (seq, request_id, revision, user_id, answer, amended, new_authority, "
-        "created_at) SELECT 9, request_id, 2, user_id, answer, amended, new_authority, created_at "
-        "FROM approvals_decision WHERE seq = 3",
+        (
+            "INSERT INTO approvals_decision (seq, request_id, revision, user_id, answer, amended, new_authority, "
+            "created_at) SELECT 9, request_id, 2, user_id, answer, amended, new_authority, created_at "
+            "FROM approvals_decision WHERE seq = 3"
+        ),
         "Event 2 .* decision which no event made",
     ),
     "lift a hold": ("UPDATE approvals_hold SET lifted_at = created_at", "Event 5 .* hold in “lifted_at”"),

@@ -53,7 +53,7 @@ def verified():
 
 def test_an_honest_history_of_every_kind_reconciles(log):
     sam = log.user("sam").as_actor()
-    log.policy(refund_order={"rules": [{"name": "Small", "then": "allow", "up_to": "$10"}]})
+    log.policy(refund_order={"rules": [{"name": "Small", "then": "allow", "up_to": "10.00 USD"}]})
     automatic = log.submit(500, "ORD-3", customer="bo")
     amended = log.decide(log.submit(9000, "ORD-4", customer="cy"), arguments={"amount_cents": 8000}, work=False)
     log.decide(log.submit(9000, "ORD-5", customer="cy"), "return", work=False)
