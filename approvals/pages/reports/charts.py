@@ -1,6 +1,6 @@
 """The geometry of bar charts, in percent, so that a chart fills any width while its text keeps its size."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from itertools import count
 from typing import NamedTuple
 
@@ -67,5 +67,5 @@ def percent(share: float) -> str:
 
 
 def _round_step(highest: int) -> int:
-    steps = (factor * 10**power for power in count() for factor in (1, 2, 3, 4, 5, 8))
+    steps: Iterator[int] = (factor * 10**power for power in count() for factor in (1, 2, 3, 4, 5, 8))
     return next(step for step in steps if step * GRID_LINES >= highest)
