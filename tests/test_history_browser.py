@@ -9,6 +9,7 @@ from django.utils import timezone
 from playwright.sync_api import expect
 
 from approvals.audit import offline
+from approvals.audit.verifier import Verifier
 from approvals.models import Event, Request
 from approvals.pages.history import downloads
 from approvals.queries.gate import signer
@@ -72,7 +73,9 @@ def test_an_auditor_answers_and_downloads_in_five_interactions(gate, site, clien
     page.goto(f"{site.url}/history/events/")
     expect(page.locator("tbody tr").first).to_contain_text(f"Zone: {ZONE}")
     assert_accessible(page)
-    assert offline.verify_file(download(page, "Download the whole log"), signer().public_key).seq == last + 2
+    verifier = Verifier([signer().public_key])
+    offline.verify_file(download(page, "Download the whole log"), verifier)
+    assert verifier.head.seq == last + 2
     assert str(last + 2) in download(page, "Download a checkpoint").read_text()
 
     assert gate.events(seq__gt=last) == ["audit.exported", "audit.exported"]

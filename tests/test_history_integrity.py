@@ -6,7 +6,8 @@ import pytest
 from django.db import connection
 
 from approvals.actions.erasure import erase_customer
-from approvals.audit import spreadsheet, triggers
+from approvals.actions.rotation import rotate_key
+from approvals.audit import chain, spreadsheet, triggers
 from approvals.models import Request, VerificationRecord
 from approvals.queries import records
 from tests.support.gate import OPERATOR
@@ -84,6 +85,16 @@ def test_erased_content_shows_as_erased(gate, auditor):  # noqa: F811
         assert not any(word in page.lower() for word in ("tamper", "differs", "ord-1", "jug"))
     (row,) = spreadsheet_rows()
     assert (row["integrity"], row["amount"], row["approved_by"], row["customer"]) == ("erased", "20.00", "sam", "")
+
+
+def test_a_record_that_spans_a_change_of_key_still_matches(gate, auditor, settings):  # noqa: F811
+    request, seed = gate.submit(), "ab" * 32
+    rotate_key(actor=OPERATOR, new=chain.signer(seed))
+    settings.OKAYED_SIGNING_KEY = seed
+    gate.decide(request, work=False)
+
+    assert "Matches its signed events" in words(auditor.get(f"/history/{request.id}/"))
+    assert "Tampered" not in words(auditor.get("/history/events/"))
 
 
 def test_the_banner_is_loud_when_verification_failed(auditor):  # noqa: F811

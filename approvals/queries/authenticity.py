@@ -3,10 +3,12 @@
 import hmac
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
-from approvals.audit import chain
-from approvals.audit.entries import Entry, columns_of
+from approvals.audit import chain, handover
+from approvals.audit.entries import ERASURE, Entry, columns_of
 from approvals.models import Event
+from approvals.queries.events import public_keys
 from approvals.queries.gate import signer
 
 
@@ -21,9 +23,10 @@ class Checked:
 
 
 def check(events: Sequence[Event]) -> list[Checked]:
-    signed = {event.seq for event in events if _is_signed(event)}
+    keys = _Keys()
+    signed = {event.seq for event in events if keys.signed(event)}
     blank = [event for event in events if event.seq in signed and event.signed["content"] and not event.content]
-    erased = _erased(blank)
+    erased = _erased(blank, keys)
     return [
         _compare(event, erased=event.seq in erased)
         if event.seq in signed
@@ -32,10 +35,20 @@ def check(events: Sequence[Event]) -> list[Checked]:
     ]
 
 
-def _is_signed(event: Event) -> bool:
-    # Ed25519 is deterministic, and signing again is quicker than verifying.
-    expected = signer().sign(chain.signed_text(chain.event_hash(event.body)))
-    return hmac.compare_digest(expected.encode(), str(event.signature).encode())
+class _Keys:
+    def signed(self, event: Event) -> bool:
+        text, signature = chain.signed_text(chain.event_hash(event.body)), str(event.signature)
+        # Ed25519 is deterministic, and signing again is quicker than verifying.
+        if hmac.compare_digest(signer().sign(text).encode(), signature.encode()):
+            return True
+        key = next((key for key, last in self._retired if event.seq <= last), None)
+        return key is not None and chain.is_signed(key, text, signature)
+
+    @cached_property
+    def _retired(self) -> list[tuple[str, int]]:
+        """Each earlier key, with the last event that it may have signed."""
+        handovers = Event.objects.filter(name=handover.EVENT).order_by("seq").values_list("seq", flat=True)
+        return list(zip(public_keys()[:-1], handovers, strict=False))
 
 
 def _compare(event: Event, *, erased: bool) -> Checked:
@@ -51,14 +64,14 @@ def _compare(event: Event, *, erased: bool) -> Checked:
     return Checked(event, erased=erased)
 
 
-def _erased(blank: list[Event]) -> set[int]:
+def _erased(blank: list[Event], keys: _Keys) -> set[int]:
     """Those that a later, signed erasure names."""
     if not blank:
         return set()
     wanted, found = {event.seq for event in blank}, set[int]()
     customers = {event.customer_key for event in blank}
-    for erasure in Event.objects.filter(name="customer.erased", customer_key__in=customers, seq__gt=min(wanted)):
-        if _is_signed(erasure) and erasure.signed["name"] == "customer.erased":
+    for erasure in Event.objects.filter(name=ERASURE, customer_key__in=customers, seq__gt=min(wanted)):
+        if keys.signed(erasure) and erasure.signed["name"] == ERASURE:
             found |= wanted.intersection(erasure.signed["data"]["events"])
         if found == wanted:
             break

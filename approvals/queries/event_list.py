@@ -31,7 +31,7 @@ KINDS = {
     "refused": Kind("Refused attempts", ("decision.refused", "call.refused", "signin.failed")),
     "policy": Kind("Policy and switches", ("policy.", "switch.")),
     "people": Kind("People", ("person.",)),
-    "keys": Kind("Keys", ("key.",)),
+    "keys": Kind("Keys", ("key.", "signing_key.")),
     "signins": Kind("Sign-ins", ("signin.",)),
     "runs": Kind("Runs and reads", ("run.", "call.")),
     "exports": Kind("Exports", ("audit.exported",)),

@@ -4,12 +4,13 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from approvals.audit import wording
+from approvals.audit.entries import ERASURE
 from approvals.queries.authenticity import Checked
 from approvals.values import Json, cut, dumps
 
 DETAIL_CHARS = 300
 # Told by the request's record or the policy's versions, or of use only to a program.
-_UNTOLD = {"set", "decision", "policy", "policy_version", "user", "key", "answer", "arguments", "result", "facts"}
+_UNTOLD = {"set", "decision", "policy", "policy_version", "user", "key", "answer", "arguments", "countersignature"}
 
 
 @dataclass(frozen=True)
@@ -31,7 +32,7 @@ def event_row(checked: Checked) -> EventRow:
     told = data | ({} if body["request"] else checked.event.personal) | _changes(data)
     if body["name"].startswith("signin."):
         del told["name"]
-    if body["name"] == "customer.erased":
+    if body["name"] == ERASURE:
         told["events"] = len(data["events"])
     return EventRow(checked, text, tone, list(_details(told)))
 
