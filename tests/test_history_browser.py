@@ -1,18 +1,17 @@
 """An auditor's question, answered in Chromium on the real ASGI application."""
 
 import csv
+import io
 from datetime import datetime, timedelta
 from zoneinfo import ZoneInfo
 
 from django.conf import settings
+from django.core.management import call_command
 from django.utils import timezone
 from playwright.sync_api import expect
 
-from approvals.audit import offline
-from approvals.audit.verifier import Verifier
 from approvals.models import Event, Request
 from approvals.pages.history import downloads
-from approvals.queries.gate import signer
 from tests.support.browser import assert_accessible
 from tests.support.desks import site  # noqa: F401
 
@@ -73,9 +72,8 @@ def test_an_auditor_answers_and_downloads_in_five_interactions(gate, site, clien
     page.goto(f"{site.url}/history/events/")
     expect(page.locator("tbody tr").first).to_contain_text(f"Zone: {ZONE}")
     assert_accessible(page)
-    verifier = Verifier([signer().public_key])
-    offline.verify_file(download(page, "Download the whole log"), verifier)
-    assert verifier.head.seq == last + 2
+    call_command("audit", "verify", download(page, "Download the whole log"), stdout=(report := io.StringIO()))
+    assert report.getvalue().startswith(f"Intact: {last + 2} events")
     assert str(last + 2) in download(page, "Download a checkpoint").read_text()
 
     assert gate.events(seq__gt=last) == ["audit.exported", "audit.exported"]

@@ -106,7 +106,7 @@ def _trails(ids: Collection[UUID]) -> list[Trail]:
     events, decisions = defaultdict(list), defaultdict(list)
     rows = Request.objects.in_bulk(ids)
     for decision in Decision.objects.filter(request_id__in=ids).order_by("seq").values():
-        decisions[decision.pop("request_id")].append(decision)
+        decisions[decision["request_id"]].append(dict(decision))
     for checked in check(read):
         events[checked.event.request_id].append(checked)
     trails = [_trail(key, events[key], rows.get(key), decisions[key]) for key in ids if key in rows or key in events]
@@ -141,7 +141,8 @@ def _row_problems(row: Request | None, signed: Request) -> Iterator[str]:
 
 def _decision(event: Event) -> Json:
     answer = {name: event.signed["data"]["decision"][name] for name in _ANSWER}
-    return answer | {"seq": event.seq, "user_id": event.signed["actor"]["user"], "created_at": event.time}
+    user = event.signed["actor"]["user"]
+    return answer | {"seq": event.seq, "request_id": event.request_id, "user_id": user, "created_at": event.time}
 
 
 def _publication(version: int) -> Event | None:
