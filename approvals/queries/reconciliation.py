@@ -18,6 +18,7 @@ from approvals.values import Json
 WINDOW = 1000
 """Requests are compared by the stretch of the log in which they were submitted, so that memory stays flat."""
 
+_SUBMITTED = "request.submitted"
 _DEFAULTS = {field.attname: field.get_default() for field in Request._meta.concrete_fields}
 _ERASED = {column: _DEFAULTS[column] for column in Request.PERSONAL}
 
@@ -39,7 +40,9 @@ def reconcile(*, actor: Actor, through: int, advance: Callable[[int], object]) -
 
 def _compare_requests(first: int, last: int) -> None:
     stretch = Event.objects.filter(seq__range=(first, last)).order_by("seq").values_list("seq", "name", "request_id")
-    rebuilt = {key: Rebuilt(seq, _DEFAULTS, _ERASED) for seq, name, key in stretch if name == "request.submitted"}
+    rebuilt: dict[Any, Rebuilt] = {
+        key: Rebuilt(seq, _DEFAULTS, _ERASED) for seq, name, key in stretch if name == _SUBMITTED
+    }
     events = Event.objects.filter(request_id__in=rebuilt).order_by("request_id", "seq")
     for key, body, content in events.values_list("request_id", "body", "content"):
         rebuilt[key].apply(json.loads(body), content)
