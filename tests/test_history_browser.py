@@ -11,7 +11,7 @@ from django.utils import timezone
 from playwright.sync_api import expect
 
 from approvals.models import Event, Request
-from approvals.pages.history import downloads
+from approvals.pages import attachments
 from tests.support.browser import assert_accessible
 from tests.support.desks import site  # noqa: F401
 
@@ -34,7 +34,7 @@ def test_an_auditor_answers_and_downloads_in_five_interactions(gate, site, clien
         travel(**when)
         gate.decide(gate.submit(cents, order, customer=f"顧客 {order}"), answer, work=False)
 
-    monkeypatch.setattr(downloads, "CHUNK_CHARS", 100)
+    monkeypatch.setattr(attachments, "CHUNK_CHARS", 100)
     travel(days=-1)
     gate.user("sam")
     gate.policy(refund_order={"rules": [RULE]})

@@ -7,8 +7,9 @@ from django.db import connection
 
 from approvals.actions.erasure import erase_customer
 from approvals.actions.rotation import rotate_key
+from approvals.actions.verification import verify_more
 from approvals.audit import chain, spreadsheet, triggers
-from approvals.models import Request, VerificationRecord
+from approvals.models import Event, Request, VerificationRecord
 from approvals.queries import records
 from tests.support.gate import OPERATOR
 from tests.test_history import auditor, words  # noqa: F401
@@ -101,3 +102,15 @@ def test_the_banner_is_loud_when_verification_failed(auditor):  # noqa: F811
     assert "has not been verified yet" in words(auditor.get("/history/"))
     VerificationRecord.objects.create(text="{}", signature="forged")
     assert "The log failed verification" in words(auditor.get("/history/"))
+
+
+def test_the_banner_claims_only_what_the_background_checked(gate, auditor):  # noqa: F811
+    gate.submit(64000, "ORD-1")
+    verify_more()
+    checked = Event.objects.latest("seq").seq
+    gate.submit(64000, "ORD-2")
+
+    shown = words(auditor.get("/history/"))
+
+    assert f"New events verified through event {checked} on" in shown
+    assert "signature, link and content are checked once" in shown

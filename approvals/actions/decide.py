@@ -9,6 +9,7 @@ from approvals.actions.amend import apply_amendment, prepare_amendment
 from approvals.actions.authority import present_authority
 from approvals.actions.deadlines import refuse_if_expired
 from approvals.actions.holds import set_hold
+from approvals.actions.refusals import record_refusal
 from approvals.actions.transaction import Action, action
 from approvals.actors import Actor
 from approvals.calls import Call
@@ -72,11 +73,8 @@ def decide(
                 _turn_down(act, request, actor, user, attempt)
             return request
     except (Forbidden, Conflict) as refusal:
-        with action() as act:
-            data = {"answer": answer, "revision": revision, "refusal": str(refusal)}
-            changes.record(
-                act, changes.load(request_id), "decision.refused", actor=actor, data=data, content=attempt.words
-            )
+        tried = {"answer": answer, "revision": revision}
+        record_refusal(refusal, actor=actor, request_id=request_id, attempt=tried, words=attempt.words)
         raise
 
 

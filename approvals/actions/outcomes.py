@@ -6,6 +6,7 @@ from approvals import limits, replies
 from approvals.actions import changes, recall
 from approvals.actions.authority import present_authority
 from approvals.actions.holds import set_hold
+from approvals.actions.refusals import record_refusal
 from approvals.actions.transaction import Action, action
 from approvals.actors import Actor
 from approvals.errors import Conflict, Forbidden
@@ -51,21 +52,30 @@ def give_up(*, actor: Actor, request_id: UUID, cause: str) -> None:
 
 def resolve_unknown(*, actor: Actor, request_id: UUID, happened: bool, note: str = "") -> Request:
     note = check_text(note, name="The note", limit=limits.REASON_CHARS).strip()
-    with action() as act:
-        request = changes.load(request_id)
-        actor, _ = present_authority(actor)
-        if why := why_not_vouch(actor, request):
-            raise Forbidden(why)
-        if request.status != Status.UNKNOWN:
-            who = request.resolved_by or "The tool"
-            raise Conflict(f"{who} already recorded the outcome: {request.status}.")
-        fields: Json = {"status": Status.SUCCEEDED, "result": replies.HAPPENED}
-        if not happened:
-            fields = {"status": Status.FAILED, "message": replies.DID_NOT_HAPPEN}
-            set_hold(act, request, HoldKind.DID_NOT_HAPPEN)
-        content = {"note": note} if note else {}
-        changes.change(act, request, "request.resolved", actor=actor, content=content, resolved_by=actor.name, **fields)
-        return request
+    content = {"note": note} if note else {}
+    try:
+        with action() as act:
+            request = changes.load(request_id)
+            actor, _ = present_authority(actor)
+            if why := why_not_vouch(actor, request):
+                raise Forbidden(why)
+            if request.status in (Status.SUCCEEDED, Status.FAILED):
+                who = request.resolved_by or "The tool"
+                raise Conflict(f"{who} already recorded the outcome: {request.status}.")
+            if request.status != Status.UNKNOWN:
+                raise Conflict(f"This request is {request.status}, so it has no unknown outcome to record.")
+            fields: Json = {"status": Status.SUCCEEDED, "result": replies.HAPPENED}
+            if not happened:
+                fields = {"status": Status.FAILED, "message": replies.DID_NOT_HAPPEN}
+                set_hold(act, request, HoldKind.DID_NOT_HAPPEN)
+            changes.change(
+                act, request, "request.resolved", actor=actor, content=content, resolved_by=actor.name, **fields
+            )
+            return request
+    except (Forbidden, Conflict) as refusal:
+        tried = {"answer": "happened" if happened else "did_not_happen"}
+        record_refusal(refusal, actor=actor, request_id=request_id, attempt=tried, words=content)
+        raise
 
 
 def _unknown(act: Action, request: Request, actor: Actor, cause: str, content: Json) -> None:

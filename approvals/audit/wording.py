@@ -66,7 +66,12 @@ _WORDINGS = {
     "key.added": Wording("{actor} added a key"),
     "key.revoked": Wording("{actor} revoked a key"),
 }
-_ANSWERS = {"return": "send it back"}
+_ANSWERS = {
+    "return": "send it back",
+    "happened": "record that it happened",
+    "did_not_happen": "record that it did not happen",
+    "lift_hold": "lift the hold",
+}
 
 
 def describe(name: str, *, actor: str, agent: str = "", answer: str = "") -> Wording:

@@ -12,9 +12,9 @@ from approvals.actions.exports import record_export
 from approvals.actors import Actor, Role
 from approvals.audit import spreadsheet
 from approvals.errors import NotFound
+from approvals.pages import attachments
 from approvals.pages.cleaning import cleaned
 from approvals.pages.guard import page
-from approvals.pages.history.downloads import _attachment, _chunks
 from approvals.pages.history.forms import FilterForm
 from approvals.pages.reports.forms import DEFAULT_SIZE, SampleForm
 from approvals.queries.history import _shown
@@ -58,7 +58,7 @@ def sample_csv(http: HttpRequest, actor: Actor) -> StreamingHttpResponse:
         filters |= {"seed": chosen["seed"], "size": str(chosen["size"])}
     record_export(actor=actor, file_format="csv", filters=filters)
     lines = spreadsheet.lines(stream_steps(rows))
-    return StreamingHttpResponse(_chunks(lines), headers=_attachment(name, "csv", "text/csv"))
+    return attachments.streamed(lines, name, "csv", "text/csv")
 
 
 def _pin(http: HttpRequest, actor: Actor) -> HttpResponse:
