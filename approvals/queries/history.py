@@ -84,7 +84,7 @@ def page_of(rows: QuerySet[Request], *, before: int | None = None, after: int | 
         newer = Request.objects.filter(created_at__gte=at).exclude(created_at=at, seq__lte=after) & rows if at else rows
         seqs = list(newer.order_by("created_at", "seq").values_list("seq", flat=True)[: PAGE_SIZE + 1])
         if len(seqs) > PAGE_SIZE:
-            return Page(_shown(seqs[:PAGE_SIZE]), newer=seqs[PAGE_SIZE - 1], older=seqs[0])
+            return Page(listed(seqs[:PAGE_SIZE]), newer=seqs[PAGE_SIZE - 1], older=seqs[0])
         return page_of(rows)
     if before:
         at = _time_of(before)
@@ -92,7 +92,7 @@ def page_of(rows: QuerySet[Request], *, before: int | None = None, after: int | 
         rows = rest & rows
     seqs = list(rows.order_by("-created_at", "-seq").values_list("seq", flat=True)[: PAGE_SIZE + 1])
     newer_than = before and (seqs[0] if seqs else before - 1)
-    return Page(_shown(seqs[:PAGE_SIZE]), newer_than or None, seqs[PAGE_SIZE - 1] if len(seqs) > PAGE_SIZE else None)
+    return Page(listed(seqs[:PAGE_SIZE]), newer_than or None, seqs[PAGE_SIZE - 1] if len(seqs) > PAGE_SIZE else None)
 
 
 def summarise(rows: QuerySet[Request]) -> Summary:
@@ -164,7 +164,9 @@ def _time_of(seq: int) -> datetime | None:
     return Request.objects.filter(seq__lte=seq).order_by("-seq").values_list("created_at", flat=True).first()
 
 
-def _shown(seqs: list[int]) -> list[Request]:
-    decisions = Prefetch("decisions", Decision.objects.select_related("user").order_by("seq"))
-    rows = Request.objects.filter(seq__in=seqs).order_by("-created_at", "-seq").prefetch_related(decisions)
-    return list(rows.defer("quotes", "later", "facts", "arguments", "previous", "result"))
+def listed(seqs: list[int]) -> list[Request]:
+    """Newest first, each with its `answers`."""
+    answers = Decision.objects.annotate(decider=F("user__username")).order_by("seq")
+    rows = Request.objects.filter(seq__in=seqs).order_by("-created_at", "-seq")
+    rows = rows.defer("quotes", "later", "facts", "arguments", "previous", "result", "spec", "why", "requirements")
+    return list(rows.prefetch_related(Prefetch("decisions", answers, to_attr="answers")))
