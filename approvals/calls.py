@@ -44,6 +44,8 @@ class Call:
     facts: dict[str, str] = field(default_factory=dict)
     customer: str = ""
     agent: str = ""
+    from_elsewhere: bool = False
+    """Its facts are then only the agent's word."""
 
     @cached_property
     def amount(self) -> Amount | None:
@@ -64,4 +66,5 @@ class Origin:
     service: str = ""
     run_id: UUID | None = None
     conversation: str = ""
+    body_key: str = ""
     started_by_id: int | None = None

@@ -18,6 +18,8 @@ WAIT = timedelta(hours=24)
 USE_APPROVAL_WITHIN = timedelta(hours=1)
 ABANDONED = timedelta(seconds=25)
 """How long a call that was executing when its run stopped has to report, before its outcome is unknown."""
+REPORT_WITHIN = timedelta(minutes=15)
+"""How long an agent that runs elsewhere has to report on a claim, before its outcome is unknown."""
 HOLD = timedelta(days=30)
 RUNNING_TOTAL = timedelta(hours=24)
 

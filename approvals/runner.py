@@ -10,8 +10,19 @@ from django.utils.module_loading import import_string
 
 from approvals.actors import Actor
 from approvals.calls import Call, ToolListing
+from approvals.errors import Invalid
 from approvals.models import Request
 from approvals.values import Json
+
+_KINDS: dict[type, str] = {
+    str: "text",
+    int: "a whole number",
+    float: "a number",
+    bool: "true or false",
+    list: "a list",
+    dict: "an object",
+    type(None): "null",
+}
 
 
 class Runner:
@@ -22,6 +33,13 @@ class Runner:
 
     def amend(self, request: Request, arguments: Json) -> Call:
         """Validate and check a reviewer's arguments, or raise Invalid. Called outside any transaction."""
+        # No schema is known for a tool elsewhere, so the agent's own values stand for one.
+        for name, value in arguments.items():
+            if name not in request.arguments:
+                raise Invalid(f"The call has no {name}, so it cannot be changed.")
+            before = type(request.arguments[name])
+            if type(value) is not before and (before, type(value)) != (float, int):
+                raise Invalid(f"{name} must stay {_KINDS[before]}.")
         return replace(request.call, arguments=arguments)
 
     def wake(self, run_id: UUID) -> None:

@@ -40,6 +40,14 @@ def storable(value: Any) -> Any:
     return [storable(item) for item in value] if isinstance(value, list) else value
 
 
+def as_text(value: object) -> str:
+    """A string as it is, and any other parsed JSON as compact JSON."""
+    try:
+        return value if isinstance(value, str) else dumps(storable(value))
+    except RecursionError:
+        raise Invalid("The body is nested too deeply.") from None
+
+
 def cut(text: str, limit: int) -> str:
     """At most `limit` characters, its notice included."""
     if len(text) <= limit:

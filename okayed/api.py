@@ -9,7 +9,7 @@ from ninja.openapi.schema import OpenAPISchema
 from ninja.operation import Operation
 
 from agent import api as runs
-from approvals.api import decisions, events, problems, requests
+from approvals.api import calls, decisions, events, problems, requests
 from approvals.api.auth import BearerKey
 from approvals.api.inputs import StrictParser
 
@@ -39,5 +39,6 @@ api = Api(
 )
 api.add_router("", runs.router)
 api.add_router("", requests.router)
+api.add_router("", calls.router)
 api.add_router("", decisions.router)
 api.add_router("", events.router)

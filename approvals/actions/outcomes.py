@@ -41,13 +41,14 @@ def report(*, actor: Actor, request_id: UUID, ok: bool, result: str) -> Request:
         return request
 
 
-def give_up(*, actor: Actor, request_id: UUID, cause: str) -> None:
+def give_up(*, actor: Actor, request_id: UUID, cause: str, result: str = "") -> Request:
     """The money may have moved, and trying again is not safe: a person must find out."""
     with action() as act:
         request = changes.load(request_id)
         if request.status != Status.EXECUTING:
             raise Conflict(f"This request is already {request.status}.")
-        _unknown(act, request, actor, cause, {})
+        _unknown(act, request, actor, cause, {"result": cut(result, limits.RESULT_CHARS)} if result else {})
+        return request
 
 
 def resolve_unknown(*, actor: Actor, request_id: UUID, happened: bool, note: str = "") -> Request:

@@ -85,6 +85,7 @@ def _origin_fields(act: Action, call: Call, origin: Origin) -> Json:
         "run_id": origin.run_id,
         "conversation": origin.conversation,
         "conversation_key": act.digests.of("conversation", conversation),
+        "body_key": origin.body_key,
         "started_by_id": origin.started_by_id,
         "agent": call.agent,
         "tool": call.spec.name,

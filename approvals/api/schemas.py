@@ -40,7 +40,7 @@ class RequestOut(BaseModel):
     amount: AmountOut | None
     subject: str | None
     customer: str | None
-    facts: dict[str, str] = Field(description="What the tool's own check found.")
+    facts: dict[str, str] = Field(description="What the tool's own check found, or what an agent elsewhere reported.")
     # Reasons name limits, totals and holds, which other services' requests go into.
     why: list[str] = Field(description="Why policy asked a person, allowed or blocked it. Empty for an agent's key.")
     agent: str | None
@@ -48,6 +48,7 @@ class RequestOut(BaseModel):
     automatic: bool = Field(description="Policy allowed it without a person.")
     approvals: ApprovalsOut
     proposed_arguments: Json | None = Field(description="The model's own arguments, if a reviewer changed them.")
+    amendment: str | None = Field(description="The text that tells the model what a reviewer changed.")
     decided_by: str | None
     reason: str | None
     created_at: datetime
@@ -77,6 +78,7 @@ class RequestOut(BaseModel):
             automatic=request.automatic,
             approvals=_approvals(request),
             proposed_arguments=request.proposed,
+            amendment=request.amendment,
             decided_by=request.decided_by or None,
             reason=request.reason or None,
             created_at=request.created_at,

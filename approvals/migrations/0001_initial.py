@@ -194,6 +194,10 @@ class Migration(migrations.Migration):
                     "target_key",
                     models.CharField(help_text="The tool with its subject, or else with its arguments.", max_length=32),
                 ),
+                (
+                    "body_key",
+                    models.CharField(default="", help_text="All that an agent elsewhere submitted.", max_length=32),
+                ),
                 ("policy_version", models.PositiveIntegerField()),
                 ("automatic", models.BooleanField(default=False)),
                 ("rules", approvals.models.fields.Tags(default=list)),

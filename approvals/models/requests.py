@@ -70,6 +70,7 @@ class Request(models.Model):
     subject_key = models.CharField(max_length=32, default="")
     conversation_key = models.CharField(max_length=32, default="")
     target_key = models.CharField(max_length=32, help_text="The tool with its subject, or else with its arguments.")
+    body_key = models.CharField(max_length=32, default="", help_text="All that an agent elsewhere submitted.")
 
     # What policy asks.
     policy_version = models.PositiveIntegerField()
@@ -128,6 +129,11 @@ class Request(models.Model):
         return self.status in states.OPEN
 
     @property
+    def from_elsewhere(self) -> bool:
+        """Submitted through the API, by an agent that executes its own calls."""
+        return bool(self.body_key)
+
+    @property
     def can_be_retried(self) -> bool:
         spec = self.tool_spec
         recent = self.claimed_at is not None and timezone.now() - self.claimed_at < limits.RETRY_WITHIN
@@ -139,12 +145,17 @@ class Request(models.Model):
         return (self.late_outcome or self.status) == Status.SUCCEEDED
 
     @property
+    def amendment(self) -> str | None:
+        """What the model is told of a reviewer's change."""
+        return None if self.proposed is None else replies.amendment(self.proposed, self.arguments, self.reason)
+
+    @property
     def reply(self) -> str:
         """What the model is told once the request has ended: always the real result or the real error."""
         outcome = self.result if self.took_effect else self.message
         if self.proposed is None or self.status not in (Status.SUCCEEDED, Status.FAILED):
             return outcome
-        return f"{replies.amendment(self.proposed, self.arguments, self.reason)}\n\n{outcome}"
+        return f"{self.amendment}\n\n{outcome}"
 
     @property
     def action(self) -> str:
@@ -162,7 +173,12 @@ class Request(models.Model):
     @property
     def call(self) -> Call:
         return Call(
-            spec=self.tool_spec, arguments=self.arguments, facts=self.facts, customer=self.customer, agent=self.agent
+            spec=self.tool_spec,
+            arguments=self.arguments,
+            facts=self.facts,
+            customer=self.customer,
+            agent=self.agent,
+            from_elsewhere=self.from_elsewhere,
         )
 
 

@@ -26,9 +26,9 @@ class Conditions:
     @cached_property
     def _context(self) -> cel.Context:
         call = self._call
-        return cel.Context(
-            {"args": call.arguments, "facts": call.facts, "customer": call.customer, "agent": call.agent}
-        )
+        # An agent's own word must neither meet a rule nor dodge one, so a condition on it cannot be evaluated.
+        facts = {} if call.from_elsewhere else {"facts": call.facts}
+        return cel.Context({"args": call.arguments, "customer": call.customer, "agent": call.agent} | facts)
 
     def holds(self, expression: str) -> bool | None:
         """None when the expression cannot be evaluated for this call."""
