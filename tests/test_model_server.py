@@ -211,8 +211,8 @@ def test_another_process_accepts_this_ones_signatures(conversation, pytestconfig
     command = [sys.executable, "-m", "tests.support.model_server"]
     with subprocess.Popen(command, cwd=pytestconfig.rootpath, stdout=subprocess.PIPE, text=True) as process:
         try:
-            url, key = (pair.partition("=")[2] for pair in process.stdout.readline().split())
-            with anthropic.Anthropic(base_url=url, api_key=key) as client:
+            env = dict(pair.split("=") for pair in process.stdout.readline().split())
+            with anthropic.Anthropic(base_url=env["ANTHROPIC_BASE_URL"], api_key=env["ANTHROPIC_API_KEY"]) as client:
                 assert client.messages.create(**conversation).content[-1].text == "Hello."
         finally:
             process.kill()

@@ -6,7 +6,7 @@ import tempfile
 
 import pytest
 
-AMBIENT = ("OKAYED_", "ANTHROPIC_", "OPENAI_", "DATABASE_URL", "REDIS_URL", "CELERY_", "PG")
+AMBIENT = ("OKAYED_", "ANTHROPIC_", "OPENAI_", "LANGCHAIN_", "LANGSMITH_", "DATABASE_URL", "REDIS_URL", "CELERY_", "PG")
 
 
 def pytest_addoption(parser):
@@ -29,6 +29,7 @@ def pytest_load_initial_conftests(early_config):
     dead_end.bind(("127.0.0.1", 0))
     nowhere = f"127.0.0.1:{dead_end.getsockname()[1]}"
     os.environ["ANTHROPIC_BASE_URL"] = os.environ["OPENAI_BASE_URL"] = f"http://{nowhere}"
+    os.environ["OPENAI_AGENTS_DISABLE_TRACING"] = "true"  # Its traces go to OpenAI, whatever the base URL.
 
     if early_config.known_args_namespace.postgres:
         # This selects the backend. The address is filled in when a test first needs the database.

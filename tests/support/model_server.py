@@ -1,6 +1,6 @@
-"""A scripted, strict Anthropic Messages server on loopback.
+"""A scripted, strict model server on loopback: Anthropic's Messages, and OpenAI's Responses and Chat Completions.
 
-A step is a function from a request's body to an `Answer` or another step. A lone `say` or `call` block is a step too.
+A step is a `Reply`, a `Failure`, an `Answer`, a lone `say` or `call` block, or a function from a request's body to one.
 As a process of its own: python -m tests.support.model_server --port 8100 --respond package.module:function
 """
 
@@ -19,20 +19,10 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
 
-from tests.support import wire_rules
+from tests.support import wire_anthropic, wire_chat, wire_responses, wire_rules
 
 API_KEY = "local-test-key"
-ERROR_TYPES = {
-    400: "invalid_request_error",
-    401: "authentication_error",
-    402: "billing_error",
-    403: "permission_error",
-    404: "not_found_error",
-    413: "request_too_large",
-    429: "rate_limit_error",
-    504: "timeout_error",
-    529: "overloaded_error",
-}
+WIRES = {"/v1/messages": wire_anthropic, "/v1/responses": wire_responses, "/v1/chat/completions": wire_chat}
 
 
 @dataclass
@@ -42,44 +32,41 @@ class Answer:
     headers: dict = field(default_factory=dict)
 
 
+@dataclass
+class Reply:
+    blocks: tuple
+    stop: str
+    thinking: bool
+
+
+@dataclass
+class Failure:
+    status: int
+    message: str
+    headers: dict = field(default_factory=dict)
+
+
 def say(text):
     return {"type": "text", "text": text}
 
 
 def call(name, /, **arguments):
-    """To choose the id: `call(...) | {"id": "toolu_1"}`."""
+    """To choose the id: `call(...) | {"id": "toolu_1"}`. OpenAI's APIs send a string `"input"` as it is."""
     return {"type": "tool_use", "id": f"toolu_{secrets.token_hex(12)}", "name": name, "input": arguments}
 
 
 def reply(*blocks, stop=None, thinking=True):
-    def step(body):
-        content = [{"type": "thinking", "thinking": ""}, *blocks] if thinking else blocks
-        calls = any(block["type"] == "tool_use" for block in blocks)
-        return Answer(
-            {
-                "id": f"msg_{secrets.token_hex(12)}",
-                "type": "message",
-                "role": "assistant",
-                "model": body["model"],
-                "content": wire_rules.sign(body, content),
-                "stop_reason": stop or ("tool_use" if calls else "end_turn"),
-                "stop_sequence": None,
-                "usage": {"input_tokens": 100, "output_tokens": 20},
-            }
-        )
-
-    return step
+    calls = any(block["type"] == "tool_use" for block in blocks)
+    return Reply(blocks, stop or ("tool_use" if calls else "end_turn"), thinking)
 
 
 def raw(payload):
     """Answer 200 with exactly this JSON value, or these bytes."""
-    return lambda body: Answer(payload)
+    return Answer(payload)
 
 
 def fail(status, *, retry_after=None, message="A scripted failure."):
-    error = {"type": ERROR_TYPES.get(status, "api_error"), "message": message}
-    headers = {} if retry_after is None else {"retry-after": str(retry_after)}
-    return lambda body: Answer({"type": "error", "error": error}, status, headers)
+    return Failure(status, message, {} if retry_after is None else {"retry-after": str(retry_after)})
 
 
 def slow(seconds, step):
@@ -96,7 +83,12 @@ class ModelServer(ThreadingHTTPServer):
     def __init__(self, port=0, *, record=True):
         super().__init__(("127.0.0.1", port), _Handler)
         self.url = f"http://127.0.0.1:{self.server_port}"
-        self.env = {"ANTHROPIC_BASE_URL": self.url, "ANTHROPIC_API_KEY": API_KEY}
+        self.env = {
+            "ANTHROPIC_BASE_URL": self.url,
+            "ANTHROPIC_API_KEY": API_KEY,
+            "OPENAI_BASE_URL": f"{self.url}/v1",
+            "OPENAI_API_KEY": API_KEY,
+        }
         self._record = record
         self.reset()
 
@@ -113,35 +105,33 @@ class ModelServer(ThreadingHTTPServer):
         self.rejected = []
         self.respond = None  # A function from a request's body to a step, asked when the script is empty.
         self._steps = deque()
+        self._last_wire = wire_anthropic
 
     def script(self, *steps):
         self._steps.extend(steps)
 
     def results(self):
-        """The tool_result blocks of the last request, from the whole conversation, oldest first."""
-        content = (
-            block for message in self.requests[-1]["messages"] for block in wire_rules.blocks(message["content"])
-        )
-        return [block for block in content if block["type"] == "tool_result"]
+        """The last request's tool results, oldest first, as `tool_result` blocks whichever API it used."""
+        return self._last_wire.results(self.requests[-1])
 
     def answer(self, path, headers, payload):
-        if path.partition("?")[0] != "/v1/messages":
-            return self._reject(404, f"Not found: {path}")
-        if headers["authorization"] != f"Bearer {API_KEY}" and headers["x-api-key"] != API_KEY:
-            return self._reject(401, "invalid API key")
+        wire = WIRES.get(path.partition("?")[0])
+        if wire is None:
+            return self._reject(wire_anthropic, 404, f"Not found: {path}")
+        bearer = headers["authorization"] == f"Bearer {API_KEY}"
+        if not bearer and not (wire is wire_anthropic and headers["x-api-key"] == API_KEY):
+            return self._reject(wire, 401, "invalid API key")
         try:
             body = wire_rules.parse(payload)
             if self._record:
                 self.requests.append(body)
-            wire_rules.check(body)
-            step = self._next_step()
-            while not isinstance(step, Answer):
-                step = (reply(step) if isinstance(step, dict) else step)(body)
+                self._last_wire = wire
+            wire.check(body)
+            return _play(self._next_step(), wire, body)
         except wire_rules.Rejected as error:
-            return self._reject(400, str(error))
+            return self._reject(wire, 400, str(error))
         except Exception:  # A broken `respond` must fail its test, not look like an outage.
-            return self._reject(400, traceback.format_exc())
-        return step
+            return self._reject(wire, 400, traceback.format_exc())
 
     def _next_step(self):
         with suppress(IndexError):
@@ -150,10 +140,20 @@ class ModelServer(ThreadingHTTPServer):
             raise wire_rules.Rejected("The model was called more often than its script allows.")
         return self.respond
 
-    def _reject(self, status, message):
+    def _reject(self, wire, status, message):
         self.rejected.append(message)
         print(f"Model server rejected a request: {message}", file=sys.stderr)
-        return fail(status, message=message)(None)
+        return Answer(wire.error(status, message), status)
+
+
+def _play(step, wire, body):
+    while not isinstance(step, Answer | Failure | Reply):
+        step = reply(step) if isinstance(step, dict) else step(body)
+    if isinstance(step, Reply):
+        return Answer(wire.render(body, step))
+    if isinstance(step, Failure):
+        return Answer(wire.error(step.status, step.message), step.status, step.headers)
+    return step
 
 
 class _Handler(BaseHTTPRequestHandler):
@@ -200,7 +200,7 @@ def model(model_server, monkeypatch):
 
 
 def main():
-    parser = argparse.ArgumentParser(description="A strict Anthropic Messages server on loopback.")
+    parser = argparse.ArgumentParser(description="A strict model server on loopback.")
     parser.add_argument("--port", type=int, default=0)
     parser.add_argument("--respond", type=pkgutil.resolve_name, help="module:function, from a request to a step")
     options = parser.parse_args()

@@ -59,7 +59,7 @@ def parse(payload):
 
 
 def check(body):
-    _check_fields(body, "body", *REQUEST)
+    check_fields(body, "body", *REQUEST)
     require(body["max_tokens"] >= 1, "max_tokens", "must be at least 1")
     require(not body.get("stream"), "stream", "this server does not stream")
     if body.get("system"):
@@ -117,7 +117,7 @@ def _as_read(part):
     return fields
 
 
-def _check_fields(value, path, required, optional):
+def check_fields(value, path, required, optional):
     require(isinstance(value, dict), path, "Input should be an object")
     for name in required:
         require(name in value, f"{path}.{name}", "Field required")
@@ -135,7 +135,7 @@ def _check_blocks(content, parent, role=None):
         if kind not in BLOCKS:
             continue  # The API gains kinds of block, and a client must echo them.
         required, optional = BLOCKS[kind]
-        _check_fields(block, path, required | {"type": str}, optional)
+        check_fields(block, path, required | {"type": str}, optional)
         require(AUTHOR.get(kind, role) == role, path, f"`{kind}` blocks can only be in {AUTHOR.get(kind)} messages")
         if kind == "text":
             require(block["text"].strip(), path, "text content blocks must contain non-whitespace text")
@@ -152,7 +152,7 @@ def _check_messages(messages):
     require(messages, "messages", "at least one message is required")
     for index, message in enumerate(messages):
         path = f"messages.{index}"
-        _check_fields(message, path, *MESSAGE)
+        check_fields(message, path, *MESSAGE)
         require(message["role"] in ("user", "assistant"), f"{path}.role", "Input should be 'user' or 'assistant'")
         require(message["content"], path, "all messages must have non-empty content")
         content = blocks(message["content"])
@@ -190,7 +190,7 @@ def _check_tools(tools):
     names, counts = set(), Counter()
     for index, tool in enumerate(tools):
         path = f"tools.{index}"
-        _check_fields(tool, path, *TOOL)
+        check_fields(tool, path, *TOOL)
         require(re.fullmatch(r"[a-zA-Z0-9_-]{1,128}", tool["name"]), f"{path}.name", "String should match pattern")
         require(tool["name"] not in names, "tools", "Tool names must be unique")
         names.add(tool["name"])
