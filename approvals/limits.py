@@ -30,5 +30,12 @@ RETRY_WITHIN = timedelta(hours=12)
 ATTEMPTS = 4
 """How often an idempotent tool is called before its outcome is unknown."""
 
+NOTIFY_TIMEOUT_SECONDS = 10
+NOTIFY_LEASE = timedelta(seconds=45)
+NOTIFY_BACKOFF_SECONDS = 300
+MAIL_DEFERRED = timedelta(minutes=1)
+"""How soon an address is tried again when the mail server says "later"."""
+MAIL_REQUESTS = 20
+
 REPORT_DAYS = 366
 SAMPLE_SIZE = 500

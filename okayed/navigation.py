@@ -1,5 +1,6 @@
 """Which pages each role is offered."""
 
+from functools import partial
 from typing import Any, NamedTuple
 
 from django.http import HttpRequest, HttpResponse
@@ -8,6 +9,7 @@ from django.views.decorators.http import require_safe
 
 from approvals.actors import Actor, Role
 from approvals.pages.guard import page
+from approvals.queries.notifications import failing_receivers
 from approvals.queries.tools import switches_on
 
 
@@ -45,7 +47,8 @@ def shell(http: HttpRequest) -> dict[str, Any]:
     sections = sections_for(actor)
     current = max((s for s in sections if s.holds(http.path)), key=lambda section: len(section.path), default=None)
     links = [(section, section == current) for section in sections]
-    return {"shell": {"name": actor.name, "roles": sorted(actor.roles), "links": links, "switches": switches_on}}
+    banners = {"switches": switches_on, "failing_receivers": partial(failing_receivers, actor=actor)}
+    return {"shell": {"name": actor.name, "roles": sorted(actor.roles), "links": links, **banners}}
 
 
 @page()

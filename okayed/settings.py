@@ -8,6 +8,7 @@ import environ
 from django.core.exceptions import ImproperlyConfigured
 
 from approvals import limits
+from approvals.notify import config as notify
 from okayed import home
 from okayed.demo import launch
 from okayed.signin import provider
@@ -49,6 +50,7 @@ OKAYED_URL = _address("OKAYED_URL").rstrip("/")
 OKAYED_SIGNING_KEY = env.str("OKAYED_SIGNING_KEY", default="") or home.secret(OKAYED_HOME / "signing.key")
 OKAYED_RATE_LIMIT = _count("OKAYED_RATE_LIMIT", default=30_000)
 OKAYED_WORKER_THREADS = _count("OKAYED_WORKER_THREADS", default=300)
+OKAYED_NOTIFY = notify.from_environment(env.ENVIRON)
 OKAYED_RUNNER = "agent.bridge.AgentRunner"
 
 SECRET_KEY = env.str("OKAYED_SECRET_KEY", default="") or home.secret(OKAYED_HOME / "secret.key")
@@ -235,6 +237,7 @@ LOGGING = {
     "loggers": {
         # Its traceback would point at ALLOWED_HOSTS. The page that the visitor gets names OKAYED_URL.
         "django.security.DisallowedHost": {"level": "CRITICAL"},
+        "httpx2": {"level": "WARNING"},  # Below that it logs each URL, and a webhook's is a secret.
         "approvals.actions.verification": {"level": "INFO"},  # Checkpoints leave the machine with the process log.
     },
     "root": {"handlers": ["stderr"], "level": "WARNING"},

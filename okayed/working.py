@@ -12,6 +12,7 @@ from django.conf import settings
 from agent import dispatch, registry, sweeper
 from agent.loop import leases
 from agent.providers import provider_for
+from approvals.notify import receivers
 
 logger = logging.getLogger(__name__)
 
@@ -25,6 +26,7 @@ def sweeping() -> Iterator[None]:
     finished = threading.Event()
     threading.Thread(target=_import_sdks, name="warm-up", daemon=True).start()
     sweeper.start(until=finished)
+    receivers.start(until=finished)
     try:
         yield
     finally:

@@ -106,11 +106,13 @@ TABLE = [
     Row("POST", "people/<user_id>/link/", ADMIN),
     Row("POST", "people/<user_id>/deactivate/", ADMIN),
     Row("POST", "people/<user_id>/reactivate/", ADMIN),
+    Row("GET POST", "notifications/", ANY_ROLE),
     Row("GET", "keys/", ANY_ROLE),
     Row("POST", "keys/new/", ANY_ROLE),
     Row("POST", "keys/<key_id>/revoke/", ADMIN | REVIEWER),  # The key is the reviewer's.
     # The API
     Row("GET", "api/v1/", set()),
+    Row("GET", "api/v1/docs", EVERYONE),
     Row("GET", "api/v1/openapi.json", EVERYONE),
     Row("POST", "api/v1/runs", AGENT_KEY, {"agent": "support", "message": "Hello"}),
     Row("GET", "api/v1/runs/<run_id>", ANY_KEY),

@@ -36,6 +36,7 @@ PAGES = {
     "person": Visit("alex", "/people/", (".row-link:text-is('sam')",)),
     "invite": Visit("alex", "/people/invite/"),
     "spent link": Visit(None, "/welcome/", status=404),
+    "notifications": Visit("alex", "/notifications/"),
     "keys": Visit("alex", "/keys/"),
     "tool": Visit("alex", "/tools/edit/?tool=refund_order"),
     "rule": Visit("alex", "/tools/edit/rule/?tool=refund_order"),
@@ -45,6 +46,7 @@ PAGES = {
     "password": Visit("sam", "/accounts/password/change/"),
     "two-step sign-in": Visit("sam", "/accounts/two-step/"),
     "sign out": Visit("sam", "/accounts/logout/"),
+    "API reference": Visit(None, "/api/v1/docs", ("summary",)),
     "forbidden": Visit("sam", "/tools/", status=403),
     "not found": Visit("sam", "/nowhere/", status=404),
 }

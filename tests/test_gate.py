@@ -25,6 +25,7 @@ def test_an_approved_refund_executes_once_and_the_model_gets_its_result(gate, mo
         "request.approved",
         "request.claimed",
         "request.succeeded",
+        "run.replied",
     ]
 
 

@@ -10,6 +10,8 @@ from agent.loop.results import close_turn, turn_away
 from agent.models import CallRecord, RunStatus, Speaker
 from agent.providers import provider_for
 from agent.providers.base import ModelBusy, ModelError, ProposedCall, Reply, Stop
+from approvals.actions.transaction import action
+from approvals.actors import SYSTEM
 from approvals.errors import Refused
 from approvals.values import check_arguments, cut, repair, storable
 
@@ -108,8 +110,11 @@ def _say_instead(lease: Lease, notice: str) -> None:
 
 
 def _end_with(lease: Lease, reply: str) -> None:
-    lease.run.reply = reply
-    if lease.run.inbox:
+    run = lease.run
+    run.reply = reply
+    with action() as act:
+        act.record("run.replied", actor=SYSTEM, content={"reply": reply}, run_id=run.id, customer_key=run.customer_key)
+    if run.inbox:
         lease.read_inbox()
     else:
         lease.release(RunStatus.IDLE)

@@ -15,6 +15,30 @@ class Migration(migrations.Migration):
 
     operations = [
         migrations.CreateModel(
+            name="Cursor",
+            fields=[
+                ("name", models.CharField(max_length=32, primary_key=True, serialize=False)),
+                ("seq", models.BigIntegerField(help_text="The last event that has been dealt with.")),
+                (
+                    "people",
+                    models.JSONField(
+                        default=dict, help_text="User id -> seq, for anyone whose mail is ahead or behind."
+                    ),
+                ),
+                (
+                    "lease",
+                    models.BigIntegerField(default=0, help_text="Rises each time that a process takes the cursor."),
+                ),
+                (
+                    "due_at",
+                    models.DateTimeField(help_text="The end of a lease, of a backoff or of the wait for a batch."),
+                ),
+                ("failures", models.PositiveIntegerField(default=0, help_text="In a row.")),
+                ("error", models.TextField(default="")),
+                ("sent_at", models.DateTimeField(null=True)),
+            ],
+        ),
+        migrations.CreateModel(
             name="PolicyVersion",
             fields=[
                 ("number", models.PositiveIntegerField(primary_key=True, serialize=False)),
@@ -39,6 +63,7 @@ class Migration(migrations.Migration):
                     ),
                 ),
                 ("email", models.EmailField(blank=True, max_length=254)),
+                ("wants_mail", models.BooleanField(default=True)),
                 ("is_active", models.BooleanField(default=True)),
                 ("roles", models.JSONField(blank=True, default=list)),
                 ("groups", models.JSONField(blank=True, default=list)),

@@ -21,6 +21,7 @@ class User(AbstractBaseUser):
 
     username = models.CharField(max_length=150, unique=True, validators=[UnicodeUsernameValidator()])
     email = models.EmailField(blank=True)
+    wants_mail = models.BooleanField(default=True)
     is_active = models.BooleanField(default=True)
     roles = models.JSONField(default=list, blank=True)
     groups = models.JSONField(default=list, blank=True)
