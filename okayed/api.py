@@ -12,6 +12,7 @@ from agent import api as runs
 from approvals.api import calls, decisions, events, problems, requests
 from approvals.api.auth import BearerKey
 from approvals.api.inputs import StrictParser
+from approvals.api.reference import Reference
 
 
 class Api(NinjaAPI):
@@ -34,7 +35,7 @@ api = Api(
     urls_namespace="api",
     auth=BearerKey(),
     parser=StrictParser(),
-    docs_url=None,
+    docs=Reference(),
     docs_decorator=lambda view: csrf_exempt(require_safe(view)),
 )
 api.add_router("", runs.router)

@@ -94,7 +94,7 @@ def test_a_bad_address_is_refused_with_its_cause(service):
         assert refusal(service.get("/requests", **query), 422).startswith(*query)
     for wait in ("61", "-1", "nan", "soon"):
         assert refusal(service.get(f"/runs/{uuid.uuid4()}", wait=wait), 422).startswith("wait")
-    for path in ("/", "/docs", "/requests/", "/nothing/%00"):
+    for path in ("/", "/nowhere", "/requests/", "/nothing/%00"):
         assert "openapi.json" in refusal(service.get(path), 404)
     assert "openapi.json" in refusal(service.post("/nothing"), 404)
     assert "not a UUID" in refusal(service.get("/requests/42"), 404)

@@ -41,6 +41,7 @@ def _row(trail: Trail) -> dict[str, object]:
     decisions = [step.event for step in trail.decisions]
     notes = [step.event for step in steps if step.event.personal.get("note")]
     wrote = [*request.quotes.get("customer", ()), *(message["text"] for message in request.later)]
+    reported = request.from_elsewhere and request.facts
     return {column: getattr(request, column) for column in COLUMNS if hasattr(request, column)} | {
         "amount": request.amount and request.amount.major,
         "outcome": request.status,
@@ -50,6 +51,7 @@ def _row(trail: Trail) -> dict[str, object]:
         "rules": ", ".join(request.rules),
         "why": "\n".join(request.why),
         "proposed_arguments": request.proposed,
+        "facts": f"Reported by the agent: {dumps(request.facts)}" if reported else request.facts,
         "customer_wrote": "\n".join(wrote),
         "agent_said": "\n".join(request.quotes.get("agent", ())),
         "result": request.result or request.message,

@@ -31,7 +31,7 @@ BATCH = 2_000
 MAX_DAYS = 366
 _COLUMNS = (
     *("seq", "tool", "created_at", "status", "late_outcome", "amount_minor", "currency", "customer", "agent"),
-    *("subject_key", "customer_key", "conversation_key", "arguments", "proposed"),
+    *("subject_key", "customer_key", "conversation_key", "body_key", "arguments", "proposed"),
 )
 
 
@@ -78,7 +78,14 @@ def replay(*, actor: Actor, policy: Policy, days: int = 30, tools: Collection[st
 def _past(row: Any, spec: ToolSpec, *, held: bool) -> Past:
     """The call as the agent proposed it, before any amendment."""
     arguments = row.arguments if row.proposed is None else row.proposed
-    call = Call(spec=spec, arguments=arguments, facts=getattr(row, "facts", {}), customer=row.customer, agent=row.agent)
+    call = Call(
+        spec=spec,
+        arguments=arguments,
+        facts=getattr(row, "facts", {}),
+        customer=row.customer,
+        agent=row.agent,
+        from_elsewhere=bool(row.body_key),
+    )
     if row.proposed is None:
         # The stored amount is quicker to read than the arguments, and outlasts their erasure.
         vars(call)["amount"] = None if row.amount_minor is None else Amount(row.amount_minor, row.currency)

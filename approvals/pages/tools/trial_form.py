@@ -57,6 +57,13 @@ class TrialForm(AmountsForm):
             if spec.amount.currency_field:
                 arguments[spec.amount.currency_field] = amount.currency
         facts = {name: str(value) for name, value in data["facts"].items()}
-        call = Call(spec=spec, arguments=arguments, facts=facts, customer=data["customer"], agent=data["agent"])
+        call = Call(
+            spec=spec,
+            arguments=arguments,
+            facts=facts,
+            customer=data["customer"],
+            agent=data["agent"],
+            from_elsewhere=self.draft.listing is None,
+        )
         with as_field_error():
             self.verdict = try_call(self.draft.tool, call, earlier_minor=earlier.minor if earlier else 0)
