@@ -23,10 +23,10 @@ class Argument:
         self.name = name
         for kind in (declared, type(value)) if not isinstance(value, Iterator) else ():
             with suppress(ValueError, TypeError, PydanticUserError):
+                self.shown = to_jsonable_python(value)
                 self._value = deepcopy(value)  # The caller may change the original while the request waits.
-                self.shown = to_jsonable_python(self._value)
                 self._adapter: TypeAdapter[Any] = TypeAdapter(kind)
-                if self._adapter.validate_json(_dumps(self.shown)) == value:
+                if self._adapter.validate_json(_dumps(self.shown)) == self._value:
                     return
         raise TypeError(
             f"The reviewer cannot be shown all of `{name}`, a {type(value).__name__}, as JSON. "

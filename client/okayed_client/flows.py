@@ -1,7 +1,8 @@
 """From asking to reporting: the one place where a gated function is called."""
 
 import logging
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import replace
 from typing import Any
 
@@ -18,13 +19,14 @@ LEAVING_SECONDS = 3
 """How long to keep trying once the caller wants to leave."""
 
 TIMED_OUT = "This call was not cleared to run in time, so it was not executed. It was not declined. Do not retry it."
-TAKEN = "This call was already started once (it is now {status}), so it was not executed again. Do not retry it."
+TAKEN = "This call was not executed now, because it was already claimed. Its status is {status}. Do not retry it."
 
 
 def gate(api: Api, body: Json, function: Callable[[Json], Any], timeout: float | None) -> Flow[tuple[Any, Request]]:
     deadline = deadline_in(timeout)
     try:
-        request = yield from api.submit(body, deadline)
+        with _saying_nothing_ran():
+            request = yield from api.submit(body, deadline)
     except BaseException as error:
         if _is_interruption(error):  # It may have arrived. The same key finds it.
             yield from _abandon(api, body)
@@ -45,7 +47,8 @@ def execute(api: Api, request: RequestOrId, function: Callable[..., Any], timeou
 def _obtain(api: Api, request: RequestOrId, deadline: float) -> Flow[Request]:
     """Returns only a request whose claim this caller saw succeed."""
     try:
-        claimed = yield from _claim_when_approved(api, request, deadline)
+        with _saying_nothing_ran():
+            claimed = yield from _claim_when_approved(api, request, deadline)
     except BaseException as error:
         if _is_interruption(error):
             yield from _abandon(api, request)
@@ -114,6 +117,15 @@ def _abandon(api: Api, request: RequestOrId | Json) -> Flow[Request | None]:
     except OkayedError as error:
         logger.warning("A request that will not run could not be withdrawn: %s", error)
         return None
+
+
+@contextmanager
+def _saying_nothing_ran() -> Iterator[None]:
+    """Frameworks show the model any error's text."""
+    try:
+        yield
+    except Unreachable as error:
+        raise Unreachable(f"This call was not executed. {error}") from None
 
 
 def _hurried(api: Api) -> Api:

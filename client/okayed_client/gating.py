@@ -37,7 +37,7 @@ class Gating:
 
     @overload
     def gate(
-        self, *, name: str | None = None, timeout: float | None = None, omit: Collection[str] = (), tell: bool = True
+        self, /, *, name: str | None = None, timeout: float | None = None, omit: Collection[str] = (), tell: bool = True
     ) -> Callable[[F], F]: ...
 
     def gate(
