@@ -98,9 +98,9 @@ class Follower:
             receiver.deliver(lease)
         except Undelivered as error:
             seconds = min(2 ** min(cursor.failures, 16), limits.NOTIFY_BACKOFF_SECONDS)
-            logger.warning("%s failed. %s Trying again in %d s.", receiver.label, error, seconds)
             due_at = timezone.now() + timedelta(seconds=seconds)
             lease.save(failures=cursor.failures + 1, error=str(error), due_at=due_at)
+            logger.warning("%s failed. %s Trying again in %d s.", receiver.label, error, seconds)
         else:
             rest = limits.MAIL_DEFERRED if cursor.people else timedelta()
             lease.save(seq=lease.head, due_at=timezone.now() + rest)

@@ -1,4 +1,4 @@
-"""A count and a link. A channel is wider than the reviewers, so nothing that a customer or an agent wrote goes there."""
+"""A count and a link. A channel is wider than the reviewers, so no customer's or agent's words go there."""
 
 from datetime import timedelta
 
