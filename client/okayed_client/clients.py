@@ -1,7 +1,7 @@
 """The two clients. They differ only in how they perform a flow's steps."""
 
 from collections.abc import Awaitable, Callable
-from typing import Any, TypeVar
+from typing import Any, TypeVar, overload
 
 from okayed_client import flows
 from okayed_client.api import deadline_in, proposal
@@ -77,14 +77,16 @@ class AsyncOkayed(Gating):
     async def withdraw(self, request: RequestOrId) -> Request:
         return await self._server.arun(self._api.withdraw(request))
 
+    @overload
     async def execute(
-        self,
-        request: RequestOrId,
-        function: Callable[..., Awaitable[T]] | Callable[..., T],
-        timeout: float | None = None,
-    ) -> T:
-        result: T = await self._server.arun(flows.execute(self._api, request, function, timeout))
-        return result
+        self, request: RequestOrId, function: Callable[..., Awaitable[T]], timeout: float | None = None
+    ) -> T: ...
+
+    @overload
+    async def execute(self, request: RequestOrId, function: Callable[..., T], timeout: float | None = None) -> T: ...
+
+    async def execute(self, request: RequestOrId, function: Callable[..., Any], timeout: float | None = None) -> Any:
+        return await self._server.arun(flows.execute(self._api, request, function, timeout))
 
     async def claim(self, request: RequestOrId) -> Request:
         return await self._server.arun(self._api.claim(request))
