@@ -88,7 +88,7 @@ async def measure(stack, key, ids, decisions, worker):
         if number % AT_ONCE == 0:
             await asyncio.sleep(0.4)
     await asyncio.sleep(5)
-    assert not any(caller.done() for caller in callers)
+    assert not any(caller.done() for caller in callers), f"A caller was answered early.\n{stack.logs()[-3000:]}"
     print(f"During: {await blocking(load, stack)}")
 
     delays = []
