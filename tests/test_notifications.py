@@ -128,6 +128,17 @@ def test_a_refused_address_neither_blocks_nor_repeats_the_mail_of_others(gate, f
     assert smtp.take() == ["full"]
 
 
+def test_mail_is_not_sent_in_the_clear_unless_asked(gate, follow, smtp, caplog):
+    add_people(gate, "sam")
+    turn = follow(smtp.env | {"OKAYED_SMTP_URL": f"smtp://127.0.0.1:{smtp.port}"})
+    smtp.start()
+    gate.submit()
+    turn()
+
+    assert smtp.messages == []
+    assert "does not offer the STARTTLS" in caplog.text
+
+
 def test_a_person_turns_their_mail_off_and_on(gate, follow, smtp, client):
     add_people(gate, "ann", "sam")
     turn = follow(smtp.env)
