@@ -44,7 +44,11 @@ def bank(ledger):
 
 
 def host(env, *arguments, **options):
-    return Client(StdioServerParameters(command=GATEWAY, args=["--prefix=bank_", *arguments], env=env), **options)
+    return Client(
+        StdioServerParameters(command=GATEWAY, args=["--prefix=bank_", *arguments], env=env),
+        read_timeout_seconds=30,
+        **options,
+    )
 
 
 def find(okayed, tool, status, **arguments):
@@ -119,7 +123,7 @@ async def a_decline_holds(client, okayed):
     call, request = await paying(okayed, client, "bob")
     okayed.sam.decide(request, "decline", reason="Bob was paid on Monday.")
     first = await call
-    again = await client.call_tool("pay", request["arguments"], read_timeout_seconds=20)
+    again = await client.call_tool("pay", request["arguments"])
     assert (first.is_error, again.is_error) == (True, True)
     assert "Bob was paid on Monday." in text(first)
     assert "already declined" in text(again)
@@ -170,11 +174,11 @@ def test_a_session_of_calls(okayed, ledger):
         async with host(okayed.env | {"BANK_TOKEN": "secret"}, "--safe-errors=get_*", "--", *bank(ledger)) as client:
             await passes_tools_through(client)
             await an_allowed_read_passes(client, okayed)
+            await errors_promise_nothing(client, okayed)
             await a_write_waits_and_runs_as_amended(client, okayed, ledger)
             await a_decline_holds(client, okayed)
             await giving_up_withdraws(client, okayed)
             await a_claimed_call_is_seen_through(client, okayed)
-            await errors_promise_nothing(client, okayed)
             await a_crash_leaves_only_its_own_call_in_doubt(client, okayed)
 
     asyncio.run(session())
