@@ -10,7 +10,9 @@ import subprocess
 import sys
 import time
 import traceback
+from collections.abc import Iterable
 from contextlib import closing
+from dataclasses import dataclass
 from decimal import Decimal
 from functools import wraps
 from pathlib import Path
@@ -44,6 +46,15 @@ class Account(BaseModel):
 
 class Hiding(BaseModel):
     iban: str = Field("", exclude=True)
+
+
+class Rows(BaseModel):
+    rows: Iterable[int]
+
+
+@dataclass
+class Page:
+    rows: Iterable[int]
 
 
 @pytest.fixture(scope="module")
@@ -194,6 +205,15 @@ def test_only_a_tool_error_promises_that_nothing_happened(gated, latest, error, 
     with pytest.raises(type(error)):
         gated("small", small)()
     assert latest()["status"] == status
+
+
+@pytest.mark.parametrize(
+    "wrap", [lambda rows: rows, lambda rows: {"pages": [(1, rows)]}, Page, lambda rows: Rows(rows=rows)]
+)
+def test_reporting_a_result_does_not_use_up_an_iterator_in_it(okayed, latest, wrap):
+    rows = iter([1, 2])
+    okayed.gate(name="small")(lambda: wrap(rows))()
+    assert (list(rows), latest()["status"]) == ([1, 2], "succeeded")
 
 
 def test_lost_answers_to_submit_and_report_make_one_request_and_one_run(gated, server, relay, latest, ran):

@@ -11,18 +11,18 @@ from uuid import uuid4
 
 import httpx2
 from pydantic import ValidationError
-from pydantic_core import to_json, to_jsonable_python
+from pydantic_core import to_jsonable_python
 
 from okayed_client import scopes
 from okayed_client.errors import Refused, Unreachable
 from okayed_client.request import Context, Json, Request, RequestOrId, path_of
+from okayed_client.results import as_text
 from okayed_client.steps import Flow, Send, Sleep
 
 POLL_SECONDS = 25
 """Under the idle timeout of common proxies."""
 ANSWER_SECONDS = 15
 LONGEST_PAUSE = 3
-RESULT_CHARS = 40_000
 STATUS_AFTER = {True: "succeeded", False: "failed", None: "unknown"}
 
 
@@ -79,7 +79,7 @@ class Api:
         return self._move(request, "withdraw", None, to="cancelled")
 
     def report(self, request: RequestOrId, ok: bool | None, result: Any) -> Flow[Request]:
-        return self._move(request, "outcome", {"ok": ok, "result": _text(result)}, to=STATUS_AFTER[ok])
+        return self._move(request, "outcome", {"ok": ok, "result": as_text(result)}, to=STATUS_AFTER[ok])
 
     def _move(self, request: RequestOrId, action: str, body: Json | None, to: str) -> Flow[Request]:
         try:
@@ -137,14 +137,3 @@ def _detail(response: httpx2.Response) -> str:
     with suppress(ValueError, KeyError, TypeError):
         return str(response.json()["detail"])
     return f"{response.url} answered {response.status_code}."
-
-
-def _text(result: Any) -> str:
-    """Any result can be reported: the call has run, whatever it returned."""
-    if not isinstance(result, str):
-        try:
-            # Serialising an iterator would use it up before the caller gets it.
-            result = repr(result) if hasattr(result, "__next__") else to_json(result, fallback=repr).decode()
-        except ValueError:
-            result = f"A {type(result).__name__} that is not JSON."
-    return str(result)[:RESULT_CHARS].replace("\0", "?").encode(errors="replace").decode()
