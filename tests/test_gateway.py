@@ -261,7 +261,7 @@ WITHOUT_EXTRA = "import sys; sys.modules['mcp'] = None; from okayed_client.gatew
         ([GATEWAY, "true", "-x"], "key", "put -- before"),
         ([GATEWAY, "true"], "", "OKAYED_KEY"),
         ([GATEWAY, "true"], "key", "could not start true as an MCP server"),
-        ([sys.executable, "-c", WITHOUT_EXTRA, "true"], "key", "pip install 'okayed-client[mcp]'"),
+        ([sys.executable, "-c", WITHOUT_EXTRA, "true"], "key", "pip install './client[mcp]'"),
     ],
 )
 def test_a_bad_set_up_gets_one_line(command, key, complaint):

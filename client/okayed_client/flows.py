@@ -32,7 +32,7 @@ def gate(api: Api, body: Json, function: Callable[[Json], Any], timeout: float |
             yield from _abandon(api, body)
         raise
     try:
-        claimed = yield from _obtain(api, request, deadline)
+        claimed = yield from obtain(api, request, deadline)
     except (Unreachable, Refused):  # Nobody else knows of this request, so nobody will come back for it.
         yield from _abandon(api, request)
         raise
@@ -40,11 +40,11 @@ def gate(api: Api, body: Json, function: Callable[[Json], Any], timeout: float |
 
 
 def execute(api: Api, request: RequestOrId, function: Callable[..., Any], timeout: float | None) -> Flow[Any]:
-    claimed = yield from _obtain(api, request, deadline_in(timeout))
+    claimed = yield from obtain(api, request, deadline_in(timeout))
     return (yield from _run(api, claimed, lambda arguments: function(**arguments)))
 
 
-def _obtain(api: Api, request: RequestOrId, deadline: float) -> Flow[Request]:
+def obtain(api: Api, request: RequestOrId, deadline: float) -> Flow[Request]:
     """Returns only a request whose claim this caller saw succeed."""
     try:
         with _saying_nothing_ran():

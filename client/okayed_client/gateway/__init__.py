@@ -10,7 +10,7 @@ from okayed_client.gateway.options import SetupError, parse
 def main() -> None:
     options = parse(sys.argv[1:])
     if find_spec("mcp") is None:
-        sys.exit("okayed-mcp: the mcp extra is not installed. Run: pip install 'okayed-client[mcp]'")
+        sys.exit("okayed-mcp: the mcp extra is not installed. In a clone of Okayed, run: pip install './client[mcp]'")
 
     try:
         AsyncOkayed()  # Checks the settings before the server is started.

@@ -29,7 +29,7 @@ class Unavailable(Exception):
 class Patient(AsyncOkayed):
     async def obtain(self, request: Request) -> Request:
         """The first half of `execute`: wait and claim. Cancelling withdraws the request."""
-        return await self._server.arun(flows._obtain(self._api, request, math.inf))
+        return await self._server.arun(flows.obtain(self._api, request, math.inf))
 
 
 class Calls:

@@ -1,6 +1,7 @@
 """The MCP server behind the gateway."""
 
 import os
+import re
 from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import AsyncExitStack, asynccontextmanager, suppress
 
@@ -67,7 +68,10 @@ def cause(error: BaseException) -> BaseException:
 
 
 def describe(error: BaseException) -> str:
-    return " ".join(str(cause(error)).split()) or type(cause(error)).__name__
+    """One line, without any address: its path or query may hold a secret."""
+    return (
+        re.sub(r"https?://[^\s'\"]+", "[address]", " ".join(str(cause(error)).split())) or type(cause(error)).__name__
+    )
 
 
 def _process(command: list[str]) -> StdioServerParameters:
