@@ -1,14 +1,19 @@
 """Model providers, behind one small interface."""
 
 from functools import cache
+from pkgutil import resolve_name
+from typing import TYPE_CHECKING
 
-from django.utils.module_loading import import_string
+from agent.providers.catalogue import locate, problem_with
 
-from agent.providers.base import Provider
+if TYPE_CHECKING:
+    from agent.providers.base import Provider
+
+__all__ = ["problem_with", "provider_for"]
 
 
 @cache
-def provider_for(model: str) -> Provider:
+def provider_for(model: str) -> "Provider":
     # By name, because an SDK takes a second to import and most commands need none.
-    provider: Provider = import_string("agent.providers.claude.Claude")()
+    provider: Provider = resolve_name(locate(model)[0].provider)()
     return provider

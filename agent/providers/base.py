@@ -6,7 +6,6 @@ from enum import Enum, auto
 from typing import Any, Protocol
 
 from agent.models import Entry, Setup
-from agent.tools import Tool
 from approvals.values import Json
 
 
@@ -28,6 +27,9 @@ class ProposedCall:
     id: str
     tool: str
     arguments: Any
+    """The raw text, if it could not be read."""
+    problem: str | None = None
+    """Why the arguments could not be read: the call's error result, in full."""
 
 
 @dataclass(frozen=True)
@@ -37,6 +39,8 @@ class Reply:
     input_tokens: int
     cached_tokens: int
     output_tokens: int
+    read_outside: bool = False
+    """A server-side tool brought in outside text."""
 
 
 class ModelError(Exception):
@@ -51,8 +55,19 @@ class ModelBusy(ModelError):
         self.retry_after = retry_after
 
 
+class Definable(Protocol):
+    @property
+    def name(self) -> str: ...
+
+    @property
+    def description(self) -> str: ...
+
+    @property
+    def input_schema(self) -> Json: ...
+
+
 class Provider(Protocol):
-    def define(self, tools: Sequence[Tool]) -> list[Json]: ...
+    def define(self, tools: Sequence[Definable]) -> list[Json]: ...
 
     def complete(self, setup: Setup, entries: Sequence[Entry]) -> Reply:
         """One model call, with no retries. The same entries must always make the same request."""

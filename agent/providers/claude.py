@@ -11,9 +11,8 @@ import anthropic
 
 from agent import limits
 from agent.models import Entry, Setup, Speaker
-from agent.providers.base import ModelBusy, ModelError, ProposedCall, Reply, Stop, notice_for_model
+from agent.providers.base import Definable, ModelBusy, ModelError, ProposedCall, Reply, Stop, notice_for_model
 from agent.providers.strictness import strict_schemas
-from agent.tools import Tool
 from approvals.values import Json
 
 _CACHE = {"type": "ephemeral"}
@@ -30,7 +29,7 @@ _TOO_STRICT = re.compile(r"grammar is too large|too complex for compilation")
 
 
 class Claude:
-    def define(self, tools: Sequence[Tool]) -> list[Json]:
+    def define(self, tools: Sequence[Definable]) -> list[Json]:
         strict = strict_schemas(tools)
         return [
             {

@@ -6,6 +6,7 @@ from typing import Any
 
 from anthropic import transform_schema
 
+from agent.providers.base import Definable
 from agent.tools import Tool
 from approvals.values import Json
 
@@ -13,11 +14,11 @@ from approvals.values import Json
 TOOLS, OPTIONAL, UNIONS = 20, 24, 16
 
 
-def strict_schemas(tools: Sequence[Tool]) -> dict[str, Json]:
+def strict_schemas(tools: Sequence[Definable]) -> dict[str, Json]:
     """By tool name. Tools with side effects have first call on the limits."""
     chosen: dict[str, Json] = {}
     optional = unions = 0
-    for tool in sorted(tools, key=lambda tool: tool.spec.read_only):
+    for tool in sorted(tools, key=lambda tool: isinstance(tool, Tool) and tool.spec.read_only):
         if len(chosen) == TOOLS or (schema := _transformed(tool.input_schema)) is None:
             continue
         parts = list(_parts(schema))

@@ -1,0 +1,56 @@
+"""Which provider a model id names, and what can be checked without importing an SDK, or Django."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from importlib.util import find_spec
+from typing import Any
+
+_OURS = frozenset({"model", "tools", "tool_choice", "parallel_tool_calls", "stream", "stream_options", "max_tokens"})
+
+
+@dataclass(frozen=True)
+class Api:
+    provider: str
+    package: str
+    reserved: frozenset[str]
+    """Request fields that an agent's options may not set. A dot names a field within a field."""
+    has_server_tools: bool = True
+
+
+_CLAUDE = Api("agent.providers.claude.Claude", "anthropic", _OURS | {"messages", "system", "output_config.format"})
+_PREFIXED = {
+    "openai": Api(
+        "agent.providers.responses.Responses",
+        "openai",
+        _OURS
+        | {"input", "instructions", "prompt", "conversation", "previous_response_id", "truncation"}
+        | {"store", "background", "max_output_tokens", "text.format"},
+    ),
+    "openai-chat": Api(
+        "agent.providers.chat.Chat",
+        "openai",
+        _OURS - {"max_tokens"}
+        | {"messages", "functions", "function_call", "n", "max_completion_tokens", "response_format"},
+        has_server_tools=False,
+    ),
+}
+
+
+def locate(model: str) -> tuple[Api, str]:
+    """The API, and the model's id there."""
+    prefix, _, rest = model.partition(":")
+    return (_PREFIXED[prefix], rest) if prefix in _PREFIXED else (_CLAUDE, model)
+
+
+def problem_with(model: str, options: Mapping[str, Any], server_tools: object = ()) -> str | None:
+    """Why an agent with these settings could not run."""
+    api, _ = locate(model)
+    if find_spec(api.package) is None:
+        return f"model {model!r} needs the {api.package} package. Run: pip install 'okayed[{api.package}]'"
+    for field in sorted(api.reserved):
+        name, _, inner = field.partition(".")
+        if name in options and (not inner or not isinstance(options[name], Mapping) or inner in options[name]):
+            return f"options must not set {field!r}, which Okayed sets from the agent and the conversation."
+    if server_tools and not api.has_server_tools:
+        return "Chat Completions has no server-side tools. Remove server_tools, or use an 'openai:' model."
+    return None
