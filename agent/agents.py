@@ -1,14 +1,18 @@
 """An agent: a model, its instructions and its tools."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import KW_ONLY, dataclass, field
+from typing import Any
 
+from pydantic import BaseModel
+
+from agent import controls
 from agent.tools import DefinitionError, Tool
 from agent.tools.errors import defining
 from approvals import limits
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Agent:
     name: str
     system: str = ""
@@ -17,11 +21,23 @@ class Agent:
     max_turns: int = 8
     """Model calls per customer message."""
     max_tokens: int = 8192
+    _: KW_ONLY
+    tool_choice: str | Tool = "auto"
+    """One of "auto", "any", "none", or a tool or its name. Only the first call after a customer message is forced."""
+    parallel_calls: bool = True
+    output: type[BaseModel] | None = None
+    """The type of the final answer."""
+    options: Mapping[str, Any] = field(default_factory=dict)
+    """The provider's own request fields."""
+    server_tools: Sequence[Mapping[str, Any]] = ()
+    """The provider's own tool definitions. It runs them itself, so they cannot be gated."""
+    tool_search: bool = False
 
     def __post_init__(self) -> None:
         with defining("Agent", self.name):
             self._check_settings()
             self._check_tools()
+            controls.of(self)
         object.__setattr__(self, "tools", tuple(dict.fromkeys(self.tools)))
 
     def tool(self, name: str) -> Tool | None:

@@ -28,6 +28,7 @@ def erase_runs(*, actor: Actor, customer_key: str) -> tuple[int, list[UUID]]:
         erased = finished.update(
             customer="",
             reply="",
+            output=None,
             error="",
             inbox=[],
             calls=[],

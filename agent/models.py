@@ -22,6 +22,8 @@ class Setup(models.Model):
     system = models.TextField()
     tools = JSONText(help_text="In the provider's own form.")
     tool_names = JSONText()
+    catalogue = JSONText(default=list, help_text="With tool search: each tool's name, description and input_schema.")
+    controls = JSONText(default=dict, help_text="tool_choice, tool, parallel, output, options and server_tools.")
     max_tokens = models.PositiveIntegerField()
     max_turns = models.PositiveIntegerField()
 
@@ -69,6 +71,7 @@ class Run(models.Model):
 
     status = models.CharField(max_length=16, default=RunStatus.RUNNING.value)
     reply = models.TextField(default="")
+    output = JSONText(null=True, help_text="The latest reply as an object, if the agent has a typed answer.")
     error = models.TextField(default="", help_text="Why it failed, or why it is waiting to try again.")
     inbox = JSONText(default=list, help_text='[{"at": time, "text": text}] that the model has not been given yet.')
     calls = JSONText(default=list, help_text="The CallRecords of the turn in progress.")
@@ -116,6 +119,8 @@ class Speaker(StrEnum):
     """Content: the CallRecords of the turn before, each with its result."""
     NOTICE = "notice"
     """Content: what we told the customer in the model's place."""
+    CORRECTION = "correction"
+    """Content: why the answer before it was not accepted. The model gets it as it is, as a user's text."""
 
 
 class Entry(models.Model):

@@ -21,6 +21,18 @@ class Migration(migrations.Migration):
                 ("system", models.TextField()),
                 ("tools", approvals.models.fields.JSONText(help_text="In the provider's own form.")),
                 ("tool_names", approvals.models.fields.JSONText()),
+                (
+                    "catalogue",
+                    approvals.models.fields.JSONText(
+                        default=list, help_text="With tool search: each tool's name, description and input_schema."
+                    ),
+                ),
+                (
+                    "controls",
+                    approvals.models.fields.JSONText(
+                        default=dict, help_text="tool_choice, tool, parallel, output, options and server_tools."
+                    ),
+                ),
                 ("max_tokens", models.PositiveIntegerField()),
                 ("max_turns", models.PositiveIntegerField()),
             ],
@@ -51,6 +63,12 @@ class Migration(migrations.Migration):
                 ("updated_at", models.DateTimeField()),
                 ("status", models.CharField(default="running", max_length=16)),
                 ("reply", models.TextField(default="")),
+                (
+                    "output",
+                    approvals.models.fields.JSONText(
+                        help_text="The latest reply as an object, if the agent has a typed answer.", null=True
+                    ),
+                ),
                 ("error", models.TextField(default="", help_text="Why it failed, or why it is waiting to try again.")),
                 (
                     "inbox",
