@@ -1,5 +1,6 @@
 """What people and calling services do to a run."""
 
+from collections.abc import Collection
 from functools import partial
 from uuid import UUID
 
@@ -20,8 +21,16 @@ from approvals.models.rows import rows
 from approvals.values import Json, canonical, check_text
 
 
-def start_run(*, actor: Actor, agent: str, message: str, customer: str = "", idempotency_key: str = "") -> Run:
-    """The same key from the same service gives the same run."""
+def start_run(
+    *,
+    actor: Actor,
+    agent: str,
+    message: str,
+    customer: str = "",
+    tools: Collection[str] | None = None,
+    idempotency_key: str = "",
+) -> Run:
+    """The same key from the same service gives the same run. `tools` narrows it to those of the agent's."""
     actor.require(Role.AGENT)
     _check_message(message)
     check_text(customer, name="The customer", limit=NAME_CHARS)
@@ -29,13 +38,14 @@ def start_run(*, actor: Actor, agent: str, message: str, customer: str = "", ide
     if (definition := registry.agents().get(agent)) is None:
         known = ", ".join(registry.agents()) or "none, since OKAYED_AGENTS is not set"
         raise Invalid(f"There is no agent named {agent[:NAME_CHARS]!r}. The agents are: {known}.")
-    setup = Setup(**setup_fields(definition))
+    setup = Setup(**setup_fields(definition, tools))
 
     with action() as act:
         start_key = start_digest = ""
         if idempotency_key:
             start_key = act.digests.of("start", canonical([actor.name, idempotency_key]))
-            start_digest = act.digests.of("started", canonical([agent, message, customer]))
+            subset = None if tools is None else sorted(set(tools))
+            start_digest = act.digests.of("started", canonical([agent, message, customer, subset]))
             if earlier := Run.objects.filter(start_key=start_key).exclude(start_key="").first():
                 if earlier.start_digest != start_digest:
                     raise Conflict("This idempotency key was already used with a different body.")

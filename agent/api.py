@@ -17,6 +17,7 @@ from approvals.api.inputs import Body, Waiting
 from approvals.api.problems import documented
 from approvals.api.schemas import RequestOut
 from approvals.queries.requests import visible_requests
+from approvals.values import Json
 
 router = Router(tags=["Runs"])
 
@@ -28,6 +29,7 @@ class MessageIn(Body):
 class RunIn(MessageIn):
     agent: str
     customer: str | None = Field(None, description="Whom the agent acts for. Tools read it from `ctx.customer`.")
+    tools: list[str] | None = Field(None, description="Only these of the agent's tools. By default, all of them.")
 
 
 class StartHeaders(BaseModel):
@@ -38,6 +40,7 @@ class RunOut(BaseModel):
     id: UUID
     status: RunStatus
     reply: str | None = Field(description="The latest reply's text.")
+    output: Json | None = Field(description="The latest reply as an object, if the agent has a typed answer.")
     requests: list[RequestOut] = Field(description="Its open requests, as far as this key may see them.")
     agent: str
     customer: str | None
@@ -59,6 +62,7 @@ class RunOut(BaseModel):
             id=run.id,
             status=RunStatus(run.status),
             reply=run.reply or None,
+            output=run.output,
             requests=[RequestOut.of(request, actor) for request in requests],
             agent=run.agent,
             customer=run.customer or None,
@@ -76,6 +80,7 @@ def start_run(request: KeyedRequest, body: RunIn, headers: Header[StartHeaders])
         agent=body.agent,
         message=body.message,
         customer=body.customer or "",
+        tools=body.tools,
         idempotency_key=headers.idempotency_key,
     )
     return RunOut.read(request.auth, run.id)

@@ -5,7 +5,8 @@ from typing import Any
 
 from agent import registry
 from agent.executor import Fault, Job, Refusal
-from agent.models import Run
+from agent.models import Run, Setup
+from agent.search import SEARCH
 from agent.tools import Context, Tool
 from approvals import limits
 from approvals.calls import Call
@@ -19,11 +20,16 @@ class CheckBroke(Invalid):
     """The check gave no answer, and may give one later."""
 
 
+def no_such_tool(setup: Setup, name: str) -> Invalid:
+    known = ", ".join(setup.tool_names) or "none"
+    advice = f"Find one with {SEARCH.name}." if setup.catalogue else f"The tools are: {known}."
+    return Invalid(f"There is no tool named {name[: limits.NAME_CHARS]!r}. {advice}")
+
+
 def tool_of(run: Run, name: str) -> Tool:
     """A run keeps the list of tools that it began with, though some may since have gone."""
     if name not in run.setup.tool_names:
-        known = ", ".join(run.setup.tool_names) or "none"
-        raise Invalid(f"There is no tool named {name[: limits.NAME_CHARS]!r}. The tools are: {known}.")
+        raise no_such_tool(run.setup, name)
     agent = registry.agents().get(run.agent)
     if agent is None or (tool := agent.tool(name)) is None:
         raise Invalid(f"The tool {name} has been removed, so the call was not executed. {DO_NOT_RETRY}")

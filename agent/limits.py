@@ -5,6 +5,7 @@ from datetime import timedelta
 MESSAGE_CHARS = 32_000
 UNREAD_MESSAGES = 20
 CALLS_A_TURN = 32
+SEARCH_RESULTS = 5
 ERROR_CHARS = 2_000
 
 # The most of a process's worker threads that one model, or one tool, may hold.

@@ -34,7 +34,7 @@ def get_run(*, actor: Actor, run_id: UUID) -> Run:
 
 def list_runs(*, actor: Actor, status: str = "", before: int | None = None, limit: int) -> list[Run]:
     """Newest first. `before` is the `seq` of the last run of the page before."""
-    runs = visible_runs(actor).defer("reply", "inbox", "calls")
+    runs = visible_runs(actor).defer("reply", "output", "inbox", "calls")
     return list(_newest(runs.filter(status=status) if status else runs, before)[:limit])
 
 

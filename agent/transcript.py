@@ -8,6 +8,7 @@ from datetime import datetime
 from itertools import zip_longest
 from typing import Any
 
+from agent import search
 from agent.models import CallRecord, Entry, Run, Speaker
 from agent.providers import provider_for
 from approvals.errors import Refused
@@ -33,6 +34,7 @@ class CallStep:
     arguments: Any
     """As the model proposed them."""
     at: datetime
+    is_search: bool
     made_request: bool
     request: Request | None
     """None if the call made no request, or one that the reader may not see."""
@@ -77,11 +79,13 @@ def _turn(run: Run, entry: Entry, records: Sequence[CallRecord], requests: Mappi
     if text := provider.text(entry.content):
         yield Message(speaker=entry.speaker, text=text, at=entry.created_at)
     # By position, because a provider's ids repeat.
-    for call, record in zip(provider.calls(entry.content), records, strict=False):
+    for proposed, record in zip(provider.calls(entry.content), records, strict=False):
+        call = search.unwrap(run.setup, proposed)
         yield CallStep(
             tool=call.tool,
             arguments=call.arguments,
             at=entry.created_at,
+            is_search=search.is_search(run.setup, call),
             made_request="request" in record,
             request=requests.get(record["key"]),
             result=record.get("result"),

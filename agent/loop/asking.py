@@ -4,16 +4,17 @@ import uuid
 
 from django.db import connections
 
-from agent import limits
+from agent import limits, output, registry, search
+from agent.loop import untrusted
 from agent.loop.leases import Lease
-from agent.loop.results import close_turn, turn_away
-from agent.models import CallRecord, RunStatus, Speaker
+from agent.loop.results import answer, close_turn, turn_away
+from agent.models import CallRecord, Run, RunStatus, Speaker
 from agent.providers import provider_for
 from agent.providers.base import ModelBusy, ModelError, ProposedCall, Reply, Stop
 from approvals.actions.transaction import action
 from approvals.actors import SYSTEM
-from approvals.errors import Refused
-from approvals.values import check_arguments, cut, repair, storable
+from approvals.errors import Invalid, Refused
+from approvals.values import Json, check_arguments, cut, dumps, repair, storable
 
 OUT_OF_TURNS = (
     "I had to stop before finishing, because I reached my limit of steps for one message. "
@@ -43,8 +44,9 @@ def ask_model(lease: Lease) -> None:
         with lease.step():
             _take_fault(lease, error)
     else:
+        typed = _typed_answer(run, reply)
         with lease.step():
-            _take_reply(lease, reply)
+            _take_reply(lease, reply, typed)
 
 
 def _take_fault(lease: Lease, error: ModelError) -> None:
@@ -57,16 +59,30 @@ def _take_fault(lease: Lease, error: ModelError) -> None:
     run.error = cut(str(error), limits.ERROR_CHARS)
 
 
-def _take_reply(lease: Lease, reply: Reply) -> None:
+def _typed_answer(run: Run, reply: Reply) -> Json | Invalid | None:
+    """Read before the step, because the type's validators are the user's code and must not hold the gate's lock."""
+    provider, schema = provider_for(run.setup.model), run.setup.controls["output"]
+    if schema is None or provider.calls(reply.content):
+        return None
+    agent = registry.agents().get(run.agent)
+    try:
+        return output.read(repair(provider.text(reply.content)), schema, agent.output if agent else None)
+    except Invalid as correction:
+        return correction
+
+
+def _take_reply(lease: Lease, reply: Reply, typed: Json | Invalid | None) -> None:
     run = lease.run
     provider = provider_for(run.setup.model)
     run.turns, run.failures, run.error = run.turns + 1, 0, ""
     run.input_tokens += reply.input_tokens
     run.cached_tokens += reply.cached_tokens
     run.output_tokens += reply.output_tokens
+    if reply.read_outside:
+        untrusted.note_source(run, untrusted.SERVER_TOOLS)
     lease.append(Speaker.ASSISTANT, storable(reply.content))
 
-    proposed = provider.calls(reply.content)
+    proposed = [search.unwrap(run.setup, call) for call in provider.calls(reply.content)]
     run.calls = [_record(lease, call, index, reply.stop) for index, call in enumerate(proposed)]
     if proposed and reply.stop == Stop.CALLS:
         return
@@ -79,6 +95,10 @@ def _take_reply(lease: Lease, reply: Reply) -> None:
         _say_instead(lease, CANNOT_HELP)
     elif proposed or reply.stop == Stop.PAUSED:
         return
+    elif isinstance(typed, Invalid):
+        lease.append(Speaker.CORRECTION, str(typed))
+    elif typed is not None:
+        _end_with(lease, dumps(typed), typed)
     elif text := repair(provider.text(reply.content)):
         _end_with(lease, f"{text}…" if reply.stop == Stop.CUT else text)
     else:
@@ -93,6 +113,10 @@ def _record(lease: Lease, call: ProposedCall, index: int, stop: Stop) -> CallRec
         turn_away(lease.run, record, INCOMPLETE)
     elif index >= limits.CALLS_A_TURN:
         turn_away(lease.run, record, TOO_MANY)
+    elif call.problem:
+        turn_away(lease.run, record, storable(call.problem))
+    elif search.is_search(lease.run.setup, call):
+        answer(record, search.results(lease.run.setup, call.arguments["query"]), is_error=False)
     else:
         # Checked as it came: once stored, a NaN would be an innocent string.
         try:
@@ -109,9 +133,9 @@ def _say_instead(lease: Lease, notice: str) -> None:
     _end_with(lease, notice)
 
 
-def _end_with(lease: Lease, reply: str) -> None:
+def _end_with(lease: Lease, reply: str, typed: Json | None = None) -> None:
     run = lease.run
-    run.reply = reply
+    run.reply, run.output = reply, typed
     with action() as act:
         act.record("run.replied", actor=SYSTEM, content={"reply": reply}, run_id=run.id, customer_key=run.customer_key)
     if run.inbox:
