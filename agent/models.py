@@ -75,6 +75,7 @@ class Run(models.Model):
     error = models.TextField(default="", help_text="Why it failed, or why it is waiting to try again.")
     inbox = JSONText(default=list, help_text='[{"at": time, "text": text}] that the model has not been given yet.')
     calls = JSONText(default=list, help_text="The CallRecords of the turn in progress.")
+    untrusted = JSONText(default=list, help_text="The sources of the outside text that it has read.")
     turns = models.PositiveIntegerField(default=0, help_text="Model calls since the customer's last message.")
     input_tokens = models.BigIntegerField(default=0)
     cached_tokens = models.BigIntegerField(default=0, help_text="The part of the input that was read from the cache.")

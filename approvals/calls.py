@@ -68,3 +68,5 @@ class Origin:
     conversation: str = ""
     body_key: str = ""
     started_by_id: int | None = None
+    untrusted: tuple[str, ...] = ()
+    """The sources of the outside text that the conversation takes in."""

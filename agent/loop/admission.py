@@ -1,11 +1,13 @@
 """Check a turn's calls, bring them to the gate together, and run the reads that it allows side by side."""
 
 from collections import Counter
+from dataclasses import replace
 from uuid import UUID
 
 from agent import conversation
 from agent.checking import Check, tool_of
-from agent.executor import Job, Refusal, Returned, as_text
+from agent.executor import Fault, Job, Refusal, Returned, as_text
+from agent.loop import untrusted
 from agent.loop.execution import rest_or_end_turn
 from agent.loop.leases import Lease
 from agent.loop.results import answer, turn_away
@@ -34,16 +36,27 @@ def admit_calls(lease: Lease) -> None:
         queued = any("request" in record for record in run.calls) and first_open(run.id) is not None
         admitted: Counter[str] = Counter()
         for record, outcome in zip(new, checked, strict=True):
-            if isinstance(outcome, str):
-                turn_away(run, record, outcome)
+            if isinstance(outcome, untrusted.OutsideRefusal):
+                untrusted.note_source(run, record["tool"])
+        # The turn's reads come back before any of its side effects runs, whatever the order asked.
+        tools = [outcome[0] for outcome in checked if not isinstance(outcome, Refused)]
+        coming = [tool.name for tool in tools if tool.untrusted and tool.spec.read_only]
+        for record, outcome in zip(new, checked, strict=True):
+            if isinstance(outcome, Refused):
+                turn_away(run, record, str(outcome))
                 continue
             tool, call = outcome
+            sources = list(dict.fromkeys(run.untrusted + ([] if tool.spec.read_only else coming)))
+            if refusal := untrusted.refusal(tool, sources):
+                turn_away(run, record, refusal)
+                continue
             if _over_rate_limit(act, run, tool, admitted[tool.name]):
                 turn_away(run, record, f"{tool.name} is limited to {tool.rate_limit}, so this call was not executed.")
                 continue
             admitted[tool.name] += 1
-            if request := _submit(lease, record, call, queued=queued):
+            if request := _submit(lease, record, call, sources, queued=queued):
                 queued = queued or request.is_open
+                coming += [tool.name] if tool.untrusted and request.is_open else []
             else:
                 reads.append((record, tool, call))
         if not reads:
@@ -52,22 +65,22 @@ def admit_calls(lease: Lease) -> None:
         _read_all(lease, reads)
 
 
-def _check_all(lease: Lease, records: list[CallRecord]) -> list[tuple[Tool, Call] | str]:
+def _check_all(lease: Lease, records: list[CallRecord]) -> list[tuple[Tool, Call] | Refused]:
     """For each call, its tool and its checked form, or else the error for the model."""
-    started: list[tuple[Tool, Check] | str] = []
+    started: list[tuple[Tool, Check] | Refused] = []
     for record in records:
         try:
             tool = tool_of(lease.run, record["tool"])
             ctx = conversation.context(lease.run, lease.entries, key=record["key"])
             started.append((tool, Check(lease.run, tool, ctx, tool.validate(record["arguments"]))))
         except Refused as error:
-            started.append(str(error))
-    checked: list[tuple[Tool, Call] | str] = []
+            started.append(error)
+    checked: list[tuple[Tool, Call] | Refused] = []
     for item in started:
         try:
-            checked.append(item if isinstance(item, str) else (item[0], item[1].call()))
+            checked.append(item if isinstance(item, Refused) else (item[0], untrusted.checked_call(lease.run, *item)))
         except Refused as error:
-            checked.append(str(error))
+            checked.append(error)
     return checked
 
 
@@ -79,12 +92,12 @@ def _over_rate_limit(act: Action, run: Run, tool: Tool, in_this_turn: int) -> bo
     return earlier + in_this_turn >= tool.rate_limit.calls
 
 
-def _submit(lease: Lease, record: CallRecord, call: Call, *, queued: bool) -> Request | None:
+def _submit(lease: Lease, record: CallRecord, call: Call, sources: list[str], *, queued: bool) -> Request | None:
     run = lease.run
     request = submit(
         actor=run.actor,
         call=call,
-        origin=run.origin,
+        origin=replace(run.origin, untrusted=tuple(sources)),
         request_id=UUID(record["key"]),
         quotes=conversation.quotes(run, lease.entries),
         later=run.inbox,
@@ -99,14 +112,16 @@ def _read_all(lease: Lease, reads: list[tuple[CallRecord, Tool, Call]]) -> None:
     jobs = []
     for record, tool, call in reads:
         ctx = conversation.context(lease.run, lease.entries, key=record["key"])
-        jobs.append((record, Job(tool.bind(ctx, call.arguments), name=tool.name, timeout=tool.timeout)))
-    for record, job in jobs:
-        match job.outcome():
-            case Returned(value):
-                answer(record, as_text(value), is_error=False)
-            case Refusal(message):
-                answer(record, message, is_error=True)
-            case fault:
-                answer(record, f"{record['tool']} {fault.cause}.", is_error=True)
+        jobs.append((record, tool, Job(tool.bind(ctx, call.arguments), name=tool.name, timeout=tool.timeout)))
+    for record, tool, job in jobs:
+        outcome = job.outcome()
+        if isinstance(outcome, Fault):
+            answer(record, f"{tool.name} {outcome.cause}.", is_error=True)
+            continue
+        text = as_text(outcome.value) if isinstance(outcome, Returned) else outcome.message
+        if untrusted.is_untrusted(lease.run, tool):
+            untrusted.note_source(lease.run, tool.name)
+            text = untrusted.fence(text)
+        answer(record, text, is_error=isinstance(outcome, Refusal))
     with lease.step():
         rest_or_end_turn(lease)

@@ -12,14 +12,15 @@ from django.db import InterfaceError, OperationalError, connections
 from agent import conversation, limits
 from agent.checking import Check, CheckBroke, unchanged_tool
 from agent.executor import Fault, Job, Outcome, Refusal, Returned, as_text
+from agent.loop import untrusted
 from agent.loop.leases import Lease
 from agent.loop.results import answer, close_turn
 from agent.models import Run, RunStatus
-from agent.tools import Context
+from agent.tools import Context, Tool
 from approvals.actions.changes import first_open
 from approvals.actions.claim import claim, claim_again, fail_check
 from approvals.actions.outcomes import give_up, report
-from approvals.errors import Conflict, Halted, Refused
+from approvals.errors import Conflict, Halted, Invalid, Refused
 from approvals.models import Request
 from approvals.models.rows import rows
 from approvals.states import NEEDS_A_PERSON, Status
@@ -48,21 +49,33 @@ def rest_or_end_turn(lease: Lease) -> None:
     requests = rows(Request).select(id=list(at_gate), order_by="seq")
     first = next((request for request in requests if request.is_open), None)
     for request in takewhile(lambda request: request is not first, requests):
-        answer(at_gate[str(request.id)], request.reply, is_error=not request.took_effect)
+        answer(at_gate[str(request.id)], _reply(lease.run, request), is_error=not request.took_effect)
     if first is None:
         close_turn(lease)
     elif first.status in NEEDS_A_PERSON:
         lease.release(RunStatus.WAITING)
 
 
+def _reply(run: Run, request: Request) -> str:
+    """Only the tool's own words are fenced: those of the gate and of a reviewer are meant to be followed."""
+    from_tool = request.attempts and (request.late_outcome or not request.resolved_by)
+    if from_tool and request.tool in run.untrusted:
+        return request.reply_with(untrusted.fence(request.outcome))
+    return request.reply
+
+
 def _execute(lease: Lease, request: Request) -> None:
     run, ctx = lease.run, _context(lease, request)
     try:
         tool = unchanged_tool(run, request)
-        facts = Check(run, tool, ctx, request.arguments).call().facts
+        if refusal := untrusted.refusal(tool, run.untrusted):
+            raise Invalid(refusal)
+        facts = untrusted.checked_call(run, tool, Check(run, tool, ctx, request.arguments)).facts
         function = tool.bind(ctx, request.arguments)
     except Refused as error:
         with lease.step(), suppress(Conflict):
+            if isinstance(error, untrusted.OutsideRefusal):
+                untrusted.note_source(run, request.tool)
             run.failures += 1
             if isinstance(error, CheckBroke) and run.failures < limits.CHECK_FAILURES:
                 lease.back_off()
@@ -71,7 +84,8 @@ def _execute(lease: Lease, request: Request) -> None:
                 fail_check(actor=run.actor, request_id=request.id, revision=request.revision, message=str(error))
         return
     run.failures = 0
-    if claimed := _claim(lease, partial(claim, revision=request.revision, facts=facts), request):
+    take = partial(claim, revision=request.revision, facts=facts, untrusted=run.untrusted)
+    if claimed := _claim(lease, take, request, tool):
         _see_through(lease, claimed, Job(function, name=tool.name, timeout=tool.timeout))
 
 
@@ -81,20 +95,25 @@ def _recover(lease: Lease, request: Request) -> None:
         tool = unchanged_tool(lease.run, request)
         if request.can_be_retried and (tool.spec.idempotent or tool.spec.read_only):
             function = tool.bind(_context(lease, request), request.arguments)
-            if claimed := _claim(lease, claim_again, request):
+            if claimed := _claim(lease, claim_again, request, tool):
                 _see_through(lease, claimed, Job(function, name=tool.name, timeout=tool.timeout))
             return
     with lease.step(), suppress(Conflict):
         give_up(actor=lease.run.actor, request_id=request.id, cause="The worker stopped while the tool was running.")
 
 
-def _claim(lease: Lease, take: Callable[..., Request], request: Request) -> Request | None:
+def _claim(lease: Lease, take: Callable[..., Request], request: Request, tool: Tool) -> Request | None:
     """The claim is committed before the tool is called."""
     with lease.step(), suppress(Conflict):
         try:
-            return take(actor=lease.run.actor, request_id=request.id)
+            claimed = take(actor=lease.run.actor, request_id=request.id)
         except Halted:
             lease.release(RunStatus.WAITING)
+        else:
+            # Now, because the outcome is reported without a lease, and may be read under another release.
+            if tool.untrusted:
+                untrusted.note_source(lease.run, tool.name)
+            return claimed
     return None
 
 

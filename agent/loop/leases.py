@@ -26,7 +26,7 @@ stopping = threading.Event()
 _held: set[tuple[UUID, int]] = set()
 _WORKER_FIELDS = (
     *("status", "reply", "error", "inbox", "calls", "turns", "input_tokens", "cached_tokens", "output_tokens"),
-    *("output", "leased", "due_at", "nudged_at", "recoveries", "failures", "updated_at"),
+    *("output", "leased", "due_at", "nudged_at", "recoveries", "failures", "untrusted", "updated_at"),
 )
 
 

@@ -83,6 +83,12 @@ class Migration(migrations.Migration):
                     ),
                 ),
                 (
+                    "untrusted",
+                    approvals.models.fields.JSONText(
+                        default=list, help_text="The sources of the outside text that it has read."
+                    ),
+                ),
+                (
                     "turns",
                     models.PositiveIntegerField(default=0, help_text="Model calls since the customer's last message."),
                 ),

@@ -9,7 +9,15 @@ from agent.tools import functions, problems
 from agent.tools.context import Context
 from agent.tools.errors import DefinitionError, defining
 from agent.tools.functions import Callee, Function
-from agent.tools.options import DEFAULT_TIMEOUT, Options, RateLimit, check_name, check_timeout, make_spec
+from agent.tools.options import (
+    DEFAULT_TIMEOUT,
+    Options,
+    RateLimit,
+    check_after_untrusted,
+    check_name,
+    check_timeout,
+    make_spec,
+)
 from agent.tools.schemas import Schema
 from agent.tools.typed import TypedSchema
 from approvals.errors import Invalid
@@ -42,6 +50,8 @@ class Tool:
         self.timeout = check_timeout(options.get("timeout", DEFAULT_TIMEOUT))
         rate = options.get("rate_limit")
         self.rate_limit = None if rate is None else RateLimit.parse(rate)
+        self.untrusted = options.get("untrusted", False)
+        self.after_untrusted = check_after_untrusted(options.get("after_untrusted", "review"))
         self._schema = schema
         self._check: Callee | None = None
 

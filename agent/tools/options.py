@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import timedelta
-from typing import Self, TypedDict
+from typing import Literal, Self, TypedDict
 
 from agent.tools.errors import DefinitionError
 from agent.tools.schemas import Schema
@@ -30,6 +30,8 @@ class Options(TypedDict, total=False):
     idempotent: bool
     timeout: float
     rate_limit: str | None
+    untrusted: bool
+    after_untrusted: Literal["review", "refuse"]
 
 
 @dataclass(frozen=True)
@@ -64,10 +66,16 @@ def check_timeout(seconds: object) -> float:
     return seconds
 
 
+def check_after_untrusted(choice: object) -> str:
+    if choice not in ("review", "refuse"):
+        raise DefinitionError(f'after_untrusted must be "review" or "refuse", not {choice!r}.')
+    return str(choice)
+
+
 def make_spec(name: str, options: Options, schema: Schema) -> ToolSpec:
     if unknown := sorted(options.keys() - Options.__optional_keys__):
         raise DefinitionError(f"{unknown[0]} is not an option. The options are {', '.join(Options.__annotations__)}.")
-    for flag in ("read_only", "idempotent"):
+    for flag in ("read_only", "idempotent", "untrusted"):
         # read_only="false" is truthy, and would open the gate.
         if not isinstance(value := options.get(flag, False), bool):
             raise DefinitionError(f"{flag} must be True or False, not {value!r}.")

@@ -1,5 +1,6 @@
 """Take an approved request for execution, once, or end it without executing."""
 
+from collections.abc import Sequence
 from datetime import timedelta
 from uuid import UUID
 
@@ -21,10 +22,12 @@ def claim(
     revision: int | None = None,
     facts: dict[str, str] | None = None,
     report_within: timedelta | None = None,
+    untrusted: Sequence[str] = (),
 ) -> Request:
     """Returns only if the caller may now execute the request's arguments.
 
     `facts` are those of the check just made on `revision`. A claim not reported in `report_within` becomes unknown.
+    `untrusted` names the sources of the outside text that the conversation has read by now.
     """
     with action() as act:
         request = changes.load(request_id)
@@ -35,7 +38,7 @@ def claim(
         _refuse_if_halted(act, request)
         if facts is not None and facts != request.facts:
             _take_new_facts(act, request, facts)
-        _require_standing_approval(act, request)
+        _require_standing_approval(act, request, untrusted)
         changes.change(
             act,
             request,
@@ -111,8 +114,9 @@ def _take_new_facts(act: Action, request: Request, facts: dict[str, str]) -> Non
     raise Overtaken("The facts changed after this request was approved.")
 
 
-def _require_standing_approval(act: Action, request: Request) -> None:
-    verdict = judging.judge_again(act, request)
+def _require_standing_approval(act: Action, request: Request, untrusted: Sequence[str]) -> None:
+    by_now = {"untrusted": list(dict.fromkeys([*request.untrusted, *untrusted]))}
+    verdict = judging.judge_again(act, judging.as_if(request, by_now))
     if request.automatic:
         if verdict.outcome == "allow":
             return
@@ -126,5 +130,5 @@ def _require_standing_approval(act: Action, request: Request) -> None:
             return
         why = "Policy asks for more than it did." if stricter else "Someone who approved this is no longer eligible."
         fields = stricter | judging.reopening(act, draft, why) | {"approvers": approvers}
-    changes.change(act, request, "request.reopened", **fields)
+    changes.change(act, request, "request.reopened", **fields | by_now)
     raise Overtaken(why)

@@ -4,6 +4,8 @@ from collections.abc import Sequence
 from copy import copy
 from datetime import datetime, timedelta
 
+from django.utils.text import get_text_list
+
 from approvals import limits, quorum, replies
 from approvals.actions.changes import change
 from approvals.actions.transaction import Action
@@ -159,8 +161,16 @@ def _evaluate(act: Action, request: Request, holds: Sequence[Hold]) -> Verdict:
     cautions: list[str] = []
     if not call.spec.read_only:
         cautions += dict.fromkeys(_caution(request, hold) for hold in holds)
+        cautions += [_after_outside_text(request.untrusted)] if request.untrusted else []
         cautions += [REVIEW_EVERYTHING] if act.gate.review_everything else []
     return evaluate(act.policy.of(call.spec), call, RequestLedger(request), cautions)
+
+
+def _after_outside_text(sources: Sequence[str]) -> str:
+    return (
+        f"This conversation takes in outside text, from {get_text_list([*sources], 'and')}, so nothing is automatic. "
+        "Check that the customer asked for this."
+    )
 
 
 def _is_repeat(request: Request, hold: Hold) -> bool:

@@ -92,4 +92,4 @@ def _origin_fields(act: Action, call: Call, origin: Origin) -> Json:
         "spec": call.spec.to_json(),
         "customer": call.customer,
         "customer_key": act.digests.customer(call.customer),
-    }
+    } | ({"untrusted": list(origin.untrusted)} if origin.untrusted else {})

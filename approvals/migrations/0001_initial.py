@@ -201,6 +201,12 @@ class Migration(migrations.Migration):
                     ),
                 ),
                 (
+                    "untrusted",
+                    approvals.models.fields.JSONText(
+                        default=list, help_text="The sources of the outside text that its conversation takes in."
+                    ),
+                ),
+                (
                     "proposed",
                     approvals.models.fields.JSONText(
                         help_text="The model's own arguments, once a reviewer has amended them.", null=True

@@ -62,6 +62,7 @@ class Request(models.Model):
     facts_at = models.DateTimeField()
     quotes = JSONText(default=dict, help_text='{"customer": [text], "agent": [text]}')
     later = JSONText(default=list, help_text='[{"at": time, "text": text}]: what the customer wrote while it waited.')
+    untrusted = JSONText(default=list, help_text="The sources of the outside text that its conversation takes in.")
     proposed = JSONText(null=True, help_text="The model's own arguments, once a reviewer has amended them.")
     previous = JSONText(null=True, help_text='{"arguments": ..., "facts": ...} of the revision before.')
 
@@ -152,7 +153,13 @@ class Request(models.Model):
     @property
     def reply(self) -> str:
         """What the model is told once the request has ended: always the real result or the real error."""
-        outcome = self.result if self.took_effect else self.message
+        return self.reply_with(self.outcome)
+
+    @property
+    def outcome(self) -> str:
+        return self.result if self.took_effect else self.message
+
+    def reply_with(self, outcome: str) -> str:
         if self.proposed is None or self.status not in (Status.SUCCEEDED, Status.FAILED):
             return outcome
         return f"{self.amendment}\n\n{outcome}"

@@ -23,7 +23,7 @@ class Past:
     subject_key: str
     customer_key: str
     held: bool
-    """A hold stood against it."""
+    """A hold stood against it, or it followed outside text."""
     counted: bool
     """Its money moved or still may."""
     failed: bool

@@ -31,7 +31,7 @@ BATCH = 2_000
 MAX_DAYS = 366
 _COLUMNS = (
     *("seq", "tool", "created_at", "status", "late_outcome", "amount_minor", "currency", "customer", "agent"),
-    *("subject_key", "customer_key", "conversation_key", "body_key", "arguments", "proposed"),
+    *("subject_key", "customer_key", "conversation_key", "body_key", "arguments", "proposed", "untrusted"),
 )
 
 
@@ -69,7 +69,7 @@ def replay(*, actor: Actor, policy: Policy, days: int = 30, tools: Collection[st
             if row.tool not in changed:
                 totals.done += 1
             else:
-                past = _past(row, spec_of(row.spec_text), held=holds.stood(row))
+                past = _past(row, spec_of(row.spec_text), held=bool(row.untrusted) or holds.stood(row))
                 seen_anew = _as(past, described[row.tool]) if row.tool in described else past
                 totals.count(seen_anew, old(row.tool).judge(past), new(row.tool).judge(seen_anew))
         yield deepcopy(totals)
