@@ -5,8 +5,6 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from typing import Any
 
-from django.utils.text import camel_case_to_spaces
-
 from agent.tools.closing import resolve
 from agent.tools.definition import Tool
 from approvals.values import Json
@@ -44,7 +42,7 @@ def _is_described(root: Json, node: Any) -> bool:
 
 def _gist(name: str) -> str:
     # Edit distance would not do: lock_card and unlock_card are close, and no model confuses them.
-    words = re.findall(r"[a-z0-9]+", camel_case_to_spaces(name))
+    words = re.findall(r"[a-z0-9]+", re.sub(r"(?<=[a-z0-9])(?=[A-Z])", " ", name).lower())
     return "".join(_stem(_SYNONYMS.get(word, word)) for word in words if not re.fullmatch(r"v\d+", word))
 
 
