@@ -30,3 +30,7 @@ RECOVERIES = 8
 """Lapsed leases in a row, with no progress between them, before the run fails."""
 REPORT_SECONDS = 60
 """How long a worker keeps trying to record an outcome while the database is away."""
+
+EVAL_TRIES = 3
+"""Passing faults in a row before an eval reports its case as a model fault."""
+EVAL_CONCURRENCY = 64

@@ -22,7 +22,7 @@ def advance(run_id: UUID) -> None:
         with leases.taken(run_id) as lease:
             while lease and lease.run.leased:
                 with room_for(lease.run) as room:
-                    _step(lease, room=room)
+                    take_step(lease, room=room)
     except leases.LeaseLost:
         logger.info("Run %s was stopped or taken over", run_id)
     except Exception:
@@ -31,7 +31,7 @@ def advance(run_id: UUID) -> None:
         connections.close_all()
 
 
-def _step(lease: leases.Lease, *, room: bool) -> None:
+def take_step(lease: leases.Lease, *, room: bool) -> None:
     if lease.run.recoveries > limits.RECOVERIES:
         with lease.step():
             lease.fail(f"Work on this run was interrupted {lease.run.recoveries} times in a row. See the worker's log.")
