@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 from pydantic import BaseModel
 
 from agent import search
+from agent.providers import problem_with
 from agent.tools import DefinitionError, Tool
 from approvals.values import Json, dumps
 
@@ -14,17 +15,6 @@ if TYPE_CHECKING:
     from agent.agents import Agent
 
 _MODES = ("auto", "any", "none")
-_OURS = {
-    **dict.fromkeys(("messages", "input", "previous_response_id", "conversation"), "the run keeps the conversation"),
-    **dict.fromkeys(("stream", "background", "n"), "the run needs one whole reply to each call"),
-    **dict.fromkeys(("max_tokens", "max_output_tokens", "max_completion_tokens"), "use the agent's max_tokens"),
-    **dict.fromkeys(("system", "instructions"), "use the agent's system"),
-    **dict.fromkeys(("tools", "functions"), "use the agent's tools or server_tools"),
-    "model": "use the agent's model",
-    "tool_choice": "use the agent's tool_choice",
-    "parallel_tool_calls": "use the agent's parallel_calls",
-}
-"""Request fields that `options` may not set, and why."""
 
 
 def of(agent: "Agent") -> Json:
@@ -34,14 +24,16 @@ def of(agent: "Agent") -> Json:
             raise DefinitionError(f"{option} must be True or False, not {value!r}.")
     if agent.tool_search:
         _check_search(agent)
-    forced = _forced_tool(agent)
+    forced, options, server_tools = _forced_tool(agent), _plain("options", agent.options), _server_tools(agent)
+    if problem := problem_with(agent.model, options, server_tools):
+        raise DefinitionError(problem)
     return {
         "tool_choice": "tool" if forced else agent.tool_choice,
         "tool": forced,
         "parallel": agent.parallel_calls,
         "output": None if agent.output is None else output_schema(agent.output),
-        "options": _options(agent.options),
-        "server_tools": _server_tools(agent),
+        "options": options,
+        "server_tools": server_tools,
     }
 
 
@@ -80,13 +72,6 @@ def _forced_tool(agent: "Agent") -> str | None:
     if agent.tool_search:
         raise DefinitionError(f"tool_choice cannot force {tool.name!r}, because tool_search hides it from the model.")
     return tool.name
-
-
-def _options(options: object) -> Json:
-    fields = _plain("options", options)
-    if name := next((name for name in fields if name in _OURS), None):
-        raise DefinitionError(f"options cannot set {name!r}: {_OURS[name]}.")
-    return fields
 
 
 def _server_tools(agent: "Agent") -> list[Json]:

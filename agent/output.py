@@ -51,9 +51,8 @@ def _by_model(text: str, schema: Json, model: type[BaseModel]) -> Json:
 
 
 def _correction(found: Iterable[str], schema: Json) -> Invalid:
+    causes = repair(" ".join(islice(found, problems.SHOWN)))
     return Invalid(
-        repair(
-            f"[Your answer was not accepted, and the customer has not seen it. {' '.join(islice(found, problems.SHOWN))} "
-            f"Answer again with only a JSON object that fits this schema: {dumps(schema)}]"
-        )
+        f"[Your answer was not accepted, and the customer has not seen it. {causes} "
+        f"Answer again with only a JSON object that fits this schema: {dumps(schema)}]"
     )
