@@ -9,6 +9,7 @@ COMMANDS = {
     "worker": "Do the agents' work, when running on PostgreSQL and Redis.",
     "migrate": "Create or update the database's tables.",
     "check": "Check the settings and the agents.",
+    "eval": "Score an agent's tool use on a file of cases.",
     "adduser": "Add a person who can sign in.",
     "changepassword": "Print a one-time link at which a person sets a new password.",
     "addkey": "Make an API key and print it, once.",

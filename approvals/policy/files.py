@@ -26,20 +26,24 @@ def dumps(policy: Policy) -> str:
 
 
 def loads(data: bytes) -> Policy:
+    document = read_toml(data, kind="policy")
+    # A failed export leaves an empty file, which must not wipe the policy.
+    if not document:
+        raise _unreadable("The file is empty. For a policy that sets no tool, write the line [tools].")
+    return parse_policy(document)
+
+
+def read_toml(data: bytes, *, kind: str) -> dict[str, Any]:
     if len(data) > MAX_BYTES:
-        raise _unreadable(f"A policy file may have at most {MAX_BYTES:,} bytes.")
+        raise _unreadable(f"A {kind} file may have at most {MAX_BYTES:,} bytes.")
     try:
-        document = tomllib.loads(data.decode("utf-8-sig"))
+        return tomllib.loads(data.decode("utf-8-sig"))
     except UnicodeDecodeError:
         raise _unreadable("The file is not UTF-8 text. Save it as UTF-8.") from None
     except ValueError as error:
         raise _unreadable(f"The file is not valid TOML: {error}.") from None
     except RecursionError:
-        raise _unreadable("The file is nested too deeply to be a policy.") from None
-    # A failed export leaves an empty file, which must not wipe the policy.
-    if not document:
-        raise _unreadable("The file is empty. For a policy that sets no tool, write the line [tools].")
-    return parse_policy(document)
+        raise _unreadable(f"The file is nested too deeply to be a {kind} file.") from None
 
 
 def _unreadable(message: str) -> PolicyInvalid:

@@ -1,5 +1,6 @@
 """Turn outside data into a policy, or say in plain words what is wrong with it."""
 
+from collections.abc import Callable
 from typing import Any
 
 from pydantic import ValidationError
@@ -8,7 +9,7 @@ from pydantic_core import ErrorDetails
 from approvals.policy.document import AmountArgument, Cap, Escalation, Part, Policy, Rule, ToolPolicy
 from approvals.policy.problems import Place, PolicyInvalid, Problem, suggest
 
-__all__ = ["PolicyInvalid", "Problem", "parse_policy"]
+__all__ = ["PolicyInvalid", "Problem", "in_plain_words", "parse_policy"]
 
 _INNER: dict[str | int, type[Part]] = {"rules": Rule, "cap": Cap, "escalate": Escalation, "amount": AmountArgument}
 _MESSAGES = {
@@ -36,11 +37,19 @@ def parse_policy(data: dict[str, Any]) -> Policy:
 
 
 def _problem(error: ErrorDetails) -> Problem:
-    place, kind, context = error["loc"], error["type"], error.get("ctx", {})
+    place, kind = error["loc"], error["type"]
     if place[-1:] == ("[key]",) and kind != "extra_forbidden":
         return Problem(place[:-1], "A tool's name is up to 128 letters, digits and the signs _ . : / -")
+    if kind == "string_pattern_mismatch":
+        return Problem(place, "A rule needs a name, on one line and without “|”.")
+    return in_plain_words(error, part_at=_part_at)
+
+
+def in_plain_words(error: ErrorDetails, *, part_at: Callable[[Place], type[Part]]) -> Problem:
+    """For any TOML file that is read into Parts. `part_at` says which one stands at a place."""
+    place, kind, context = error["loc"], error["type"], error.get("ctx", {})
     if kind == "extra_forbidden":
-        keys = _part_at(place[:-1]).model_fields
+        keys = part_at(place[:-1]).model_fields
         hint = suggest(str(place[-1]), keys) or f" The keys here are: {', '.join(keys)}."
         return Problem(place, f"There is no key “{place[-1]}”.{hint}")
     if kind == "value_error":
@@ -48,8 +57,6 @@ def _problem(error: ErrorDetails) -> Problem:
         return Problem(place, text if text.endswith((".", "?")) else f"{text[0].upper()}{text[1:]}.")
     if kind == "literal_error":
         return Problem(place, f"Write {context['expected']}, not {error['input']!r}.".replace("'", '"'))
-    if kind == "string_pattern_mismatch":
-        return Problem(place, "A rule needs a name, on one line and without “|”.")
     return Problem(place, _MESSAGES.get(kind, "This value cannot be used here.").format(**context))
 
 

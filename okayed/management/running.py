@@ -13,6 +13,7 @@ from django.db import OperationalError, connections
 
 from approvals.audit.chain import WrongKey
 from approvals.errors import Refused
+from okayed import scratch
 from okayed.demo.launch import prepare_environment
 
 
@@ -34,6 +35,8 @@ def run(name: str, arguments: list[str]) -> None:
 def _execute(name: str, arguments: list[str]) -> None:
     if name == "demo":
         prepare_environment()
+    elif name == "eval":
+        scratch.load_settings()
     django.setup()
     commands = get_commands()
     if name not in commands:
