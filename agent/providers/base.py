@@ -70,12 +70,8 @@ class Provider(Protocol):
     def define(self, tools: Sequence[Definable]) -> list[Json]: ...
 
     def complete(self, setup: Setup, entries: Sequence[Entry]) -> Reply:
-        """One model call, with no retries. The same entries must always make the same request."""
+        """One reply; a passing fault is raised, not retried. The same entries must always make the same request."""
 
     def text(self, content: Any) -> str: ...
 
     def calls(self, content: Any) -> list[ProposedCall]: ...
-
-
-def notice_for_model(notice: str) -> str:
-    return f"[The system ended your turn and told the customer: {notice}]"

@@ -1,19 +1,21 @@
 """Claude, through the Anthropic SDK."""
 
-import json
 import os
-import re
-from collections.abc import Sequence
+from collections.abc import Callable, Mapping, Sequence
 from functools import lru_cache
-from typing import Any
+from itertools import zip_longest
+from typing import Any, ClassVar
 
 import anthropic
 
 from agent import limits
 from agent.models import Entry, Setup, Speaker
-from agent.providers.base import Definable, ModelBusy, ModelError, ProposedCall, Reply, Stop, notice_for_model
-from agent.providers.strictness import strict_schemas
-from approvals.values import Json
+from agent.providers.base import Definable, ModelBusy, ModelError, ProposedCall, Reply, Stop
+from agent.providers.controls import Controls, user_texts
+from agent.providers.hosted import Hosted, fault
+from agent.providers.schemas import closed
+from agent.providers.strictness import strict_schemas, transformed
+from approvals.values import Json, dumps
 
 _CACHE = {"type": "ephemeral"}
 _STOPS = {
@@ -25,10 +27,19 @@ _STOPS = {
     "model_context_window_exceeded": Stop.FULL,
 }
 _THINKING = ("thinking", "redacted_thinking")
-_TOO_STRICT = re.compile(r"grammar is too large|too complex for compilation")
 
 
-class Claude:
+def _without_strict(request: Json) -> Json:
+    return request | {"tools": [{k: v for k, v in tool.items() if k != "strict"} for tool in request.get("tools", ())]}
+
+
+class Claude(Hosted):
+    expected = "a Claude message ({}). Check ANTHROPIC_BASE_URL."
+    # The API has a further, unstated limit on strict schemas. Every call of the run meets it alike.
+    concessions: ClassVar[Mapping[str, Callable[[Json], Json]]] = {
+        "grammar is too large|too complex for compilation|Too many (optional|union) param": _without_strict
+    }
+
     def define(self, tools: Sequence[Definable]) -> list[Json]:
         strict = strict_schemas(tools)
         return [
@@ -41,25 +52,51 @@ class Claude:
             for tool in tools
         ]
 
-    def complete(self, setup: Setup, entries: Sequence[Entry]) -> Reply:
-        request: Json = {
-            "model": setup.model,
-            "max_tokens": setup.max_tokens,
-            "messages": _messages(entries),
-            "cache_control": _CACHE,
-        }
-        if setup.system.strip():
+    def request(self, setup: Setup, entries: Sequence[Entry], controls: Controls) -> Json:
+        request: Json = {"max_tokens": setup.max_tokens, "messages": _messages(setup, entries), "cache_control": _CACHE}
+        system = setup.system
+        if controls.output and (schema := transformed(closed(controls.output))):
+            request["output_config"] = {"format": {"type": "json_schema", "schema": schema}}
+        elif controls.output:
+            system += f"\n\nGive your final answer as JSON alone, valid under this schema: {dumps(controls.output)}"
+        if system.strip():
             # A breakpoint of its own lets every run of this agent share the cached tools and prompt.
-            request["system"] = [{"type": "text", "text": setup.system, "cache_control": _CACHE}]
-        if setup.tools:
-            request["tools"] = setup.tools
+            request["system"] = [{"type": "text", "text": system, "cache_control": _CACHE}]
+        if tools := [*setup.tools, *controls.server_tools]:
+            request["tools"] = tools
+            if (choice := _tool_choice(controls)) != {"type": "auto"}:
+                request["tool_choice"] = choice
+        return request
+
+    def send(self, request: Json) -> bytes:
+        # As extra_body, because an agent's options may be newer than the SDK.
+        rest = dict(request)
+        required = {name: rest.pop(name) for name in ("model", "max_tokens", "messages")}
+        headers = {"anthropic-beta": ",".join(betas)} if (betas := rest.pop("betas", None)) else None
         try:
-            return _send(request)
-        except ModelError as error:
-            if not _TOO_STRICT.search(str(error)):
-                raise
-        # The API has a further, unstated limit on strict schemas. Every call of the run meets it alike.
-        return _send(request | {"tools": [{k: v for k, v in tool.items() if k != "strict"} for tool in setup.tools]})
+            client = _client(os.environ.get("ANTHROPIC_BASE_URL") or None, os.environ.get("ANTHROPIC_API_KEY") or None)
+            response = client.messages.with_raw_response.create(
+                **required, extra_body=rest, extra_headers=headers, timeout=limits.MODEL_SECONDS
+            )
+        except anthropic.APIConnectionError as error:
+            raise ModelBusy(f"Anthropic could not be reached: {error}") from error
+        except anthropic.APIStatusError as error:
+            raise _explained(error) from error
+        except (anthropic.AnthropicError, TypeError) as error:  # The SDK raises TypeError when it has no credentials.
+            raise ModelError(f"Anthropic was not called. Is ANTHROPIC_API_KEY set? {error}") from error
+        return bytes(response.http_response.content)
+
+    def read(self, body: Any, request: Json) -> Reply:
+        usage = {name: count for name, count in body["usage"].items() if isinstance(count, int)}
+        cached = usage.get("cache_read_input_tokens", 0)
+        return Reply(
+            content=body["content"],
+            stop=_STOPS.get(body["stop_reason"], Stop.DONE),
+            input_tokens=usage["input_tokens"] + usage.get("cache_creation_input_tokens", 0) + cached,
+            cached_tokens=cached,
+            output_tokens=usage["output_tokens"],
+            read_outside=any(block["type"].endswith("_tool_result") for block in body["content"]),
+        )
 
     def text(self, content: Any) -> str:
         return "".join(block["text"] for block in content if block["type"] == "text").strip()
@@ -74,69 +111,55 @@ def _client(base_url: str | None, api_key: str | None) -> anthropic.Anthropic:
     return anthropic.Anthropic(base_url=base_url, api_key=api_key, max_retries=0)
 
 
-def _send(request: Json) -> Reply:
-    try:
-        client = _client(os.environ.get("ANTHROPIC_BASE_URL") or None, os.environ.get("ANTHROPIC_API_KEY") or None)
-        response = client.messages.with_raw_response.create(**request, timeout=limits.MODEL_SECONDS)
-    except anthropic.APIConnectionError as error:
-        raise ModelBusy(f"Anthropic could not be reached: {error}") from error
-    except anthropic.APIStatusError as error:
-        raise _explained(error) from error
-    except (anthropic.AnthropicError, TypeError) as error:  # The SDK raises TypeError when it has no credentials.
-        raise ModelError(f"Anthropic was not called. Is ANTHROPIC_API_KEY set? {error}") from error
-
-    # The raw body, because the turn must go back exactly as it came, unknown blocks and fields included.
-    try:
-        message = json.loads(response.http_response.content)
-        usage = {name: count for name, count in message["usage"].items() if isinstance(count, int)}
-        cached = usage.get("cache_read_input_tokens", 0)
-        return Reply(
-            content=message["content"],
-            stop=_STOPS.get(message["stop_reason"], Stop.DONE),
-            input_tokens=usage["input_tokens"] + usage.get("cache_creation_input_tokens", 0) + cached,
-            cached_tokens=cached,
-            output_tokens=usage["output_tokens"],
-        )
-    except (ValueError, LookupError, TypeError, RecursionError) as error:
-        raise ModelError(f"The answer is not a Claude message ({error!r}). Check ANTHROPIC_BASE_URL.") from error
-
-
 def _explained(error: anthropic.APIStatusError) -> ModelError:
     detail = error.body.get("error") if isinstance(error.body, dict) else None
     message = f"Anthropic answered {error.status_code}: {detail.get('message') if isinstance(detail, dict) else error}"
-    passing = error.status_code in (408, 409, 429) or error.status_code >= 500
-    if not passing or isinstance(error, anthropic.EnforcedSpendLimitReachedError):
+    if isinstance(error, anthropic.EnforcedSpendLimitReachedError):
         return ModelError(message)
-    retry_after = error.response.headers.get("retry-after", "")
-    return ModelBusy(message, retry_after=int(retry_after) if retry_after.isdecimal() else 0)
+    return fault(error.status_code, message, error.response.headers)
 
 
-def _messages(entries: Sequence[Entry]) -> list[Json]:
+def _tool_choice(controls: Controls) -> Json:
+    choice: Json = {"type": controls.tool_choice}
+    if controls.tool_choice == "tool":
+        choice["name"] = controls.tool
+    if not controls.parallel and controls.tool_choice != "none":
+        choice["disable_parallel_tool_use"] = True
+    return choice
+
+
+def _messages(setup: Setup, entries: Sequence[Entry]) -> list[Json]:
     messages: list[Json] = []
-    for entry in entries:
-        role = "assistant" if entry.speaker == Speaker.ASSISTANT else "user"
-        blocks = _blocks(entry)
-        if role == "user" and messages and messages[-1]["role"] == "user":
+    for entry, following in zip_longest(entries, entries[1:]):
+        if entry.speaker == Speaker.ASSISTANT:
+            role, blocks = "assistant", _own_blocks(entry, following)
+        else:
+            role, blocks = "user", _user_blocks(setup, entry)
+        if messages and messages[-1]["role"] == role:
             messages[-1]["content"] += blocks
         elif blocks:
             messages.append({"role": role, "content": blocks})
     return messages
 
 
-def _blocks(entry: Entry) -> list[Json]:
-    match entry.speaker:
-        case Speaker.CUSTOMER:
-            return [{"type": "text", "text": entry.content}]
-        case Speaker.NOTICE:
-            return [{"type": "text", "text": notice_for_model(entry.content)}]
-        case Speaker.RESULTS:
-            return [
-                {"type": "tool_result", "tool_use_id": call["id"], "content": call["result"]}
-                | ({"is_error": True} if call["is_error"] else {})
-                for call in entry.content
-            ]
-    # The API can send what it will not take back: blank text, and a turn that ends while thinking.
+def _user_blocks(setup: Setup, entry: Entry) -> list[Json]:
+    if entry.speaker != Speaker.RESULTS:
+        return [{"type": "text", "text": text} for text in user_texts(setup, entry)]
+    return [
+        {"type": "tool_result", "tool_use_id": call["id"], "content": call["result"]}
+        | ({"is_error": True} if call["is_error"] else {})
+        for call in entry.content
+    ]
+
+
+def _own_blocks(entry: Entry, following: Entry | None) -> list[Json]:
+    """Less what the API sends but will not take back.
+
+    That is blank text, thinking that ends a turn, and the unanswered server-side call of a pause that was not resumed.
+    """
+    resumed = following is None or following.speaker in (Speaker.ASSISTANT, Speaker.RESULTS)
+    unfinished = _THINKING if resumed else (*_THINKING, "server_tool_use", "mcp_tool_use")
     blocks = [block for block in entry.content if block["type"] != "text" or block["text"].strip()]
-    while blocks and blocks[-1]["type"] in _THINKING:
+    while blocks and blocks[-1]["type"] in unfinished:
         blocks.pop()
     return blocks

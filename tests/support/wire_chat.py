@@ -37,6 +37,8 @@ def check(body):
         require(name not in body or body.get("tools"), name, "only allowed when 'tools' are specified")
     require(len(body.get("tools", [])) <= 128, "tools", "array too long (limit: 128)")
     wire_openai.check_tools(body, _unwrap)
+    if body.get("response_format", {}).get("type") == "json_schema":
+        wire_openai.check_format(body["response_format"].get("json_schema"), "response_format.json_schema")
     require(body["messages"], "messages", "at least one message is required")
     waiting = []
     for index, message in enumerate(body["messages"]):

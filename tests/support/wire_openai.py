@@ -58,11 +58,18 @@ def check_content(content, path, kinds):
             require(isinstance(part.get(field), str), f"{path}.{index}.{field}", "Field required")
 
 
-def check_tools(body, unwrap):
+def check_format(answer, path):
+    check_fields(answer, path, {"name": str, "schema": dict}, {"strict": bool, "type": str})
+    _check_schema(answer["schema"], f"{path}.schema", strict=answer.get("strict"))
+
+
+def check_tools(body, unwrap, built_in=()):
     """`unwrap(tool, path)` gives the function's own fields, from a tool or from a `tool_choice`."""
     names = set()
     for index, tool in enumerate(body.get("tools", [])):
         path = f"tools.{index}"
+        if isinstance(tool, dict) and tool.get("type") in built_in:
+            continue
         function = _function(tool, path, unwrap)
         require(re.fullmatch(r"[a-zA-Z0-9_-]{1,64}", function["name"]), f"{path}.name", "String should match pattern")
         require(function["name"] not in names, "tools", "Tool names must be unique")

@@ -28,7 +28,9 @@ ITEMS = {
     "reasoning": ({"id": str, "summary": list, "encrypted_content": str}, {"content": list, "status": str}),
     "function_call": ({"call_id": str, "name": str, "arguments": str}, {"id": str, "status": str}),
     "function_call_output": ({"call_id": str, "output": str | list}, {"id": str | None, "status": str | None}),
+    "web_search_call": ({"id": str, "status": str, "action": dict}, {}),
 }
+BUILT_IN = ("web_search",)
 INPUT_PARTS = {"input_text": "text", "input_file": None, "input_image": None}
 PARTS = {
     **dict.fromkeys(["developer", "system", "user"], INPUT_PARTS),
@@ -44,7 +46,9 @@ def check(body):
     require(not body.get("previous_response_id"), "previous_response_id", "this server stores no responses")
     limit = body.get("max_output_tokens")
     require(limit is None or limit >= 16, "max_output_tokens", "must be at least 16")
-    wire_openai.check_tools(body, lambda tool, path: {name: tool[name] for name in tool if name != "type"})
+    wire_openai.check_tools(body, lambda tool, path: {name: tool[name] for name in tool if name != "type"}, BUILT_IN)
+    if (answer := body.get("text", {}).get("format", {})).get("type") == "json_schema":
+        wire_openai.check_format(answer, "text.format")
     require(body["input"], "input", "must not be empty")
     items = _items(body)
     for index, item in enumerate(items):

@@ -65,6 +65,10 @@ def check(body):
     if body.get("system"):
         _check_blocks(blocks(body["system"]), "system")
     _check_tools(body.get("tools", []))
+    _check_choice(body)
+    if output := body.get("output_config", {}).get("format"):
+        check_fields(output, "output_config.format", {"type": str, "schema": dict}, {})
+        _check_strict(output["schema"], "output_config.format.schema", Counter())
     _check_messages(body["messages"])
     _check_pairing(body["messages"])
     _check_breakpoints(body)
@@ -190,6 +194,8 @@ def _check_tools(tools):
     names, counts = set(), Counter()
     for index, tool in enumerate(tools):
         path = f"tools.{index}"
+        if re.fullmatch(r"\w+_\d{8}", tool.get("type", "")):
+            continue  # A server-side tool, whose fields are its own.
         check_fields(tool, path, *TOOL)
         require(re.fullmatch(r"[a-zA-Z0-9_-]{1,128}", tool["name"]), f"{path}.name", "String should match pattern")
         require(tool["name"] not in names, "tools", "Tool names must be unique")
@@ -202,6 +208,16 @@ def _check_tools(tools):
             _check_strict(schema, path, counts)
     for what, limit in STRICT_LIMITS.items():
         require(counts[what] <= limit, "tools", f"Too many {what}: {counts[what]} (limit: {limit})")
+
+
+def _check_choice(body):
+    if choice := body.get("tool_choice"):
+        require(choice.get("type") in ("auto", "any", "tool", "none"), "tool_choice.type", "Input tag is not known")
+        required = {"type": str} | ({"name": str} if choice["type"] == "tool" else {})
+        optional = {} if choice["type"] == "none" else {"disable_parallel_tool_use": bool}
+        check_fields(choice, "tool_choice", required, optional)
+        names = [tool.get("name") for tool in body.get("tools", [])]
+        require(names and choice.get("name", names[0]) in names, "tool_choice", "Tool not found in provided tools")
 
 
 def _check_strict(schema, path, counts):
