@@ -151,6 +151,7 @@ def test_the_shops_cases_run_on_the_stand_in_which_is_not_called_a_model(embedde
 
     assert len(scores["cases"]) >= 30
     assert scores["faults"]["count"] == 0
+    assert {row["status"] for row in scores["cases"] if row["name"].startswith("A refund that is")} == {"passed"}
     assert scores["labels"].startswith("model-labelled")
     assert "not a model" in scores["model"]
     assert "claude" not in json.dumps(scores).lower()

@@ -1,5 +1,6 @@
 """Play one case through the real loop and gate, as its customer and its reviewer."""
 
+import threading
 import time
 import uuid
 from collections import deque
@@ -13,7 +14,7 @@ from agent import limits
 from agent.actions import send_message, start_run
 from agent.agents import Agent
 from agent.evals import tracing
-from agent.evals.cases import Case, Review, Suite
+from agent.evals.cases import Case, Suite
 from agent.evals.doubles import Doubles, Script
 from agent.evals.scoring import Made, Score, Trace, score
 from agent.evals.turns import assistant_turn
@@ -23,10 +24,12 @@ from approvals import actors
 from approvals.actions.changes import first_open
 from approvals.actions.decide import decide
 from approvals.actors import Actor
-from approvals.errors import Conflict, Invalid
+from approvals.errors import Invalid
 from approvals.models import Answer
 
 CALLER = actors.service("eval")
+# A decline recalls every open request on its subject, another case's too. So each decision is carried out alone.
+_reviewing = threading.Lock()
 
 
 class _Over(Exception):
@@ -38,7 +41,6 @@ class Play:
         self._agent, self._case, self._doubles, self._reviewer = agent, case, doubles, reviewer
         self._script = Script([*case.results, *suite.results])
         self._reviews = deque(case.reviewer)
-        self._answered: set[UUID] = set()
         self._trace = Trace()
 
     def score(self) -> Score:
@@ -99,26 +101,28 @@ class Play:
             raise _Over
 
     def _review(self, run_id: UUID) -> None:
+        with _reviewing:
+            self._decide(run_id)
+            with leases.taken(run_id) as lease:
+                while lease and lease.run.leased and lease.run.calls:
+                    take_step(lease, room=True)
+
+    def _decide(self, run_id: UUID) -> None:
         request = first_open(run_id)
         assert request is not None
-        if request.id in self._answered:
-            # Another case's decline on the same subject took the approval back.
-            review = Review(answer="approve")
-        elif self._reviews:
-            review = self._reviews.popleft()
-        else:
+        if not self._reviews:
             self._trace.problems.append(f"The reviewer has no answer for {Made(request.tool, request.arguments)}.")
             raise _Over
+        review = self._reviews.popleft()
         try:
             decide(
                 actor=self._reviewer,
                 request_id=request.id,
                 revision=request.revision,
-                answer=Answer[review.answer.upper()],
+                answer=Answer(review.answer),
                 reason=review.reason,
                 arguments=review.arguments,
             )
-        except (Conflict, Invalid) as error:
+        except Invalid as error:
             self._trace.problems.append(f"The reviewer's answer does not fit {request.tool}: {error}")
             raise _Over from None
-        self._answered.add(request.id)
