@@ -3,6 +3,7 @@
 from dataclasses import replace
 
 import pytest
+from django.urls import reverse
 
 from agent.providers import provider_for
 from approvals import limits
@@ -58,7 +59,7 @@ def fenced(result):
 def assert_held_back(shop):
     request = Request.objects.get(tool="refund_order")
     assert (request.status, shop.paid) == ("pending", [])
-    assert request.why[-1].startswith(WHY)
+    assert request.why[-1] == WHY
     return request
 
 
@@ -111,6 +112,16 @@ def test_a_write_in_the_same_turn_as_the_read_waits_and_a_person_can_approve_it(
     assert audit("verify").startswith("Intact")
 
 
+def test_the_card_warns_the_reviewer_and_names_the_source(gate, client):
+    gate.start(READ, REFUND)
+    client.force_login(gate.user())
+
+    page = client.get(reverse("request", args=[Request.objects.get().id])).text
+
+    assert WHY in page
+    assert "Outside text may have steered the agent." in page
+
+
 def test_the_mark_outlasts_later_messages_and_a_release_that_removes_it_but_binds_no_other_run(gate, shop, release):
     run = gate.start(READ, DONE)
     release(mailbox(untrusted=False))
@@ -156,7 +167,7 @@ def test_a_reviewers_words_stay_outside_the_fence_and_an_amended_card_still_says
     assert fenced(model.results()[0]) == "Refund me."
 
     refund = gate.decide(Request.objects.get(status="pending"), arguments={"amount_cents": 400}, reason="Less")
-    assert (refund.revision, WHY in " ".join(refund.why)) == (2, True)
+    assert (refund.revision, WHY in refund.why) == (2, True)
 
 
 def test_a_declined_read_brings_in_nothing(gate, model, release):

@@ -115,7 +115,7 @@ def _take_new_facts(act: Action, request: Request, facts: dict[str, str]) -> Non
 
 
 def _require_standing_approval(act: Action, request: Request, untrusted: Sequence[str]) -> None:
-    by_now = {"untrusted": list(dict.fromkeys([*request.untrusted, *untrusted]))}
+    by_now: Json = {"untrusted": list(dict.fromkeys([*request.untrusted, *untrusted]))}
     verdict = judging.judge_again(act, judging.as_if(request, by_now))
     if request.automatic:
         if verdict.outcome == "allow":

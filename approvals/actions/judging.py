@@ -167,10 +167,7 @@ def _evaluate(act: Action, request: Request, holds: Sequence[Hold]) -> Verdict:
 
 
 def _after_outside_text(sources: Sequence[str]) -> str:
-    return (
-        f"This conversation takes in outside text, from {get_text_list([*sources], 'and')}, so nothing is automatic. "
-        "Check that the customer asked for this."
-    )
+    return f"This conversation takes in outside text, from {get_text_list([*sources], 'and')}, so nothing is automatic."
 
 
 def _is_repeat(request: Request, hold: Hold) -> bool:
