@@ -6,8 +6,8 @@ from typing import TYPE_CHECKING, Any
 
 from pydantic import BaseModel
 
-from agent import search
 from agent.providers import problem_with
+from agent.search_tools import CALL, SEARCH
 from agent.tools import DefinitionError, Tool
 from approvals.values import Json, dumps
 
@@ -55,7 +55,7 @@ def output_schema(model: object) -> Json:
 def _check_search(agent: "Agent") -> None:
     if not agent.tools:
         raise DefinitionError("tool_search needs tools to search.")
-    for name in (search.SEARCH.name, search.CALL.name):
+    for name in (SEARCH.name, CALL.name):
         if agent.tool(name):
             raise DefinitionError(f"tool_search uses the name {name!r} itself. Rename your tool.")
 

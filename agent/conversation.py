@@ -1,6 +1,7 @@
 """A run's entries, read without regard to its provider."""
 
 from collections.abc import Sequence
+from itertools import zip_longest
 
 from agent.models import Entry, Run, Speaker
 from agent.providers import provider_for
@@ -13,7 +14,9 @@ def turns(run: Run, entries: Sequence[Entry]) -> tuple[Turn, ...]:
     """What the customer and the assistant said to each other."""
     provider = provider_for(run.setup.model)
     said = []
-    for entry in entries:
+    for entry, following in zip_longest(entries, entries[1:]):
+        if following and following.speaker == Speaker.CORRECTION:
+            continue  # The customer never saw this answer.
         if entry.speaker == Speaker.CUSTOMER:
             said.append(Turn("customer", entry.content))
         elif entry.speaker == Speaker.NOTICE:

@@ -1,45 +1,18 @@
-"""Tool search: two fixed tools stand in for a long list, so that what the model is sent never changes."""
+"""Tool search: answers search_tools and unwraps call_tool, so that what the model is sent never changes."""
 
 from collections import Counter
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import lru_cache
-from typing import TYPE_CHECKING
 
 from agent import limits
+from agent.models import Setup
+from agent.providers.base import ProposedCall
 from agent.ranking import Index, words
+from agent.search_tools import CALL, SEARCH
 from approvals.limits import NAME_CHARS, RESULT_CHARS
-from approvals.values import Json, cut, dumps
+from approvals.values import cut, dumps
 
-if TYPE_CHECKING:  # An Agent can be defined before Django is set up.
-    from agent.models import Setup
-    from agent.providers.base import ProposedCall
-
-
-@dataclass(frozen=True)
-class Definition:
-    name: str
-    description: str
-    input_schema: Json
-
-
-def _object(**properties: Json) -> Json:
-    return {"type": "object", "properties": properties, "required": list(properties), "additionalProperties": False}
-
-
-SEARCH = Definition(
-    "search_tools",
-    "Find tools. You have many that are not listed here, so search before you say that something cannot be done. "
-    "Returns the best matches, each with its name, description and input_schema. Use one with call_tool.",
-    _object(query={"type": "string", "description": 'A few words for the action and its object: "refund order".'}),
-)
-CALL = Definition(
-    "call_tool",
-    "Call a tool that search_tools returned, and get its result.",
-    _object(
-        name={"type": "string", "description": "The tool's exact name."},
-        arguments={"type": "object", "additionalProperties": True, "description": "As its input_schema describes."},
-    ),
-)
+__all__ = ["CALL", "SEARCH", "is_search", "results", "unwrap"]
 
 _BAD_SEARCH = f'search_tools takes only "query": text of at most {NAME_CHARS} characters. Correct it and search again.'
 _BAD_CALL = (
@@ -49,7 +22,7 @@ _BAD_CALL = (
 _SUGGESTED_WORDS = 40
 
 
-def unwrap(setup: "Setup", call: "ProposedCall") -> "ProposedCall":
+def unwrap(setup: Setup, call: ProposedCall) -> ProposedCall:
     """The real call inside a call_tool, and any other as it is. A misuse of either fixed tool gets a `problem`."""
     if not setup.catalogue or call.problem:
         return call
@@ -67,11 +40,11 @@ def unwrap(setup: "Setup", call: "ProposedCall") -> "ProposedCall":
     return call
 
 
-def is_search(setup: "Setup", call: "ProposedCall") -> bool:
+def is_search(setup: Setup, call: ProposedCall) -> bool:
     return bool(setup.catalogue) and call.tool == SEARCH.name
 
 
-def results(setup: "Setup", query: str) -> str:
+def results(setup: Setup, query: str) -> str:
     """What the model is told: whole definitions from the run's own catalogue."""
     matches = _index(setup).matches(query)
     if not matches:
@@ -87,6 +60,6 @@ def results(setup: "Setup", query: str) -> str:
 
 
 @lru_cache(maxsize=32)
-def _index(setup: "Setup") -> Index:
+def _index(setup: Setup) -> Index:
     """Setups are equal when their digests are."""
     return Index(setup.catalogue)

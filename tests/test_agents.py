@@ -139,6 +139,13 @@ def test_a_run_keeps_the_type_that_it_began_with(gate, model, deploy, read):
     assert read(run)["output"] == {"message": "Refunded.", "cents": 4990}
 
 
+def test_a_reviewer_is_not_quoted_an_answer_that_the_customer_never_saw(gate, deploy):
+    deploy(refund_order, output=Outcome)
+    gate.start(say("It is refunded."), call("refund_order", order_id="ORD-1", amount_cents=4990))
+
+    assert Request.objects.get().quotes == {"customer": ["Please refund me."], "agent": []}
+
+
 def test_an_untyped_agent_has_no_output(gate, read):
     assert read(gate.start(say(GOOD)))["output"] is None
 
