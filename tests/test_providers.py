@@ -1,6 +1,5 @@
 """One contract for every provider, through its real SDK. The strict server fails any test with an invalid request."""
 
-import json
 import sys
 from functools import partial
 
@@ -257,20 +256,20 @@ def test_an_output_schema_is_sent_beside_the_options(gate, model, agent, api):
     }[api]
     agent(output=Verdict, options=options)
 
-    assert json.loads(gate.start(say('{"refunded": true}')).reply) == {"refunded": True}
+    assert gate.start(say("Yes."), say('{"refunded": true}')).output == {"refunded": True}
     assert "refunded" in str(model.requests[0][field])
     assert "'low'" in str(model.requests[0])
 
     agent(output=Tally)  # No strict mode takes a free-form object.
     assert gate.start(say('{"counts": {"a": 1}}')).status == "idle"
-    assert "counts" in str(model.requests[1])
+    assert "counts" in str(model.requests[-1])
 
 
 @every
 def test_options_cannot_replace_the_conversation_the_tools_or_streaming(api):
-    for name in ("input" if api == RESPONSES else "messages", "tools", "stream", "model"):
+    for name in ("input" if api == RESPONSES else "messages", "tools", "stream", "model", "betas"):
         with pytest.raises(DefinitionError, match=name):
-            Agent(name="support", model=api, options={name: []})
+            Agent(name="support", model=api, options={name: "mine"})
 
 
 @openai

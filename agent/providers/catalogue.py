@@ -51,6 +51,9 @@ def problem_with(model: str, options: Mapping[str, Any], server_tools: object = 
         name, _, inner = field.partition(".")
         if name in options and (not inner or not isinstance(options[name], Mapping) or inner in options[name]):
             return f"options must not set {field!r}, which Okayed sets from the agent and the conversation."
+    betas = options.get("betas", [])
+    if not (isinstance(betas, list) and all(isinstance(beta, str) and beta.isascii() for beta in betas)):
+        return f"the option 'betas' must be a list of names, not {betas!r}."
     if server_tools and not api.has_server_tools:
         return "Chat Completions has no server-side tools. Remove server_tools, or use an 'openai:' model."
     return None
