@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 from pydantic import BaseModel
 
-from agent.providers import problem_with
+from agent.providers.catalogue import problem_with
 from agent.search_tools import CALL, SEARCH
 from agent.tools import DefinitionError, Tool
 from approvals.values import Json, dumps
