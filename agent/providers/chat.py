@@ -80,7 +80,7 @@ def _proposed(call: Json) -> ProposedCall:
 
 def _echo(message: Json, ids: openai_api.CallIds) -> Json:
     """Unknown fields stay, because some servers need their reasoning back. Empty ones go, because some refuse them."""
-    echo = {name: value for name, value in message.items() if value not in (None, [])} | {"role": "assistant"}
+    echo: Json = {"role": "assistant"} | {name: value for name, value in message.items() if value not in (None, [])}
     if "tool_calls" in echo:
         echo["tool_calls"] = [_echo_call(call, ids.issue(call.get("id"))) for call in echo["tool_calls"]]
     return echo
