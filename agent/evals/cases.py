@@ -12,8 +12,10 @@ from approvals.values import check_text
 
 
 def _text(text: str) -> str:
+    if not text.strip():
+        raise ValueError("This cannot be empty.")
     try:
-        return check_text(text, name="This", limit=limits.MESSAGE_CHARS, required=True)
+        return check_text(text, name="This", limit=limits.MESSAGE_CHARS)
     except Refused as error:
         raise ValueError(str(error)) from None
 

@@ -1,7 +1,9 @@
 """`okayed eval`: score an agent's tool use on a file of cases."""
 
+import io
 import json
 import math
+import sys
 from argparse import ArgumentParser, ArgumentTypeError
 from concurrent.futures import ThreadPoolExecutor, as_completed
 from pathlib import Path
@@ -23,6 +25,7 @@ from approvals.actors import Role
 from approvals.management.base import GateCommand, open_gate
 from approvals.policy.files import MAX_BYTES
 from approvals.policy.problems import PolicyInvalid
+from approvals.values import Json
 from okayed import scratch
 from okayed.demo.standin import server as standin
 
@@ -55,8 +58,11 @@ class Command(GateCommand):
         suite = self._read(file, agent)
 
         stood_in = standin.in_use() and locate(agent.model)[0].package == "anthropic"
-        about = {"agent": name, "model": STAND_IN if stood_in else agent.model, "labels": suite.labels}
+        about: Json = {"agent": name, "model": STAND_IN if stood_in else agent.model, "labels": suite.labels}
         results = about | report.measure(self._play(agent, suite, concurrency))
+        if isinstance(sys.stdout, io.TextIOWrapper):
+            # A model's words may not fit the terminal's encoding, and the report has been paid for.
+            sys.stdout.reconfigure(errors="backslashreplace")
         self.stdout.write(json.dumps(results, indent=2) if options["as_json"] else report.table(results))
 
         passed, cases = results["passed"]["count"], len(suite.cases)
