@@ -104,8 +104,11 @@ class Play:
         with _reviewing:
             self._decide(run_id)
             with leases.taken(run_id) as lease:
-                while lease and lease.run.leased and lease.run.calls:
-                    take_step(lease, room=True)
+                while lease and lease.run.leased:
+                    if lease.run.calls:
+                        take_step(lease, room=True)
+                    else:
+                        lease.hand_back(seconds=0)
 
     def _decide(self, run_id: UUID) -> None:
         request = first_open(run_id)
