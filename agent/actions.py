@@ -15,7 +15,7 @@ from approvals.actions.claim import cancel_requests_of
 from approvals.actions.submit import add_customer_message
 from approvals.actions.transaction import Action, action
 from approvals.actors import Actor, Role
-from approvals.errors import Conflict, Invalid, NotFound, TooMany
+from approvals.errors import Conflict, NotFound, TooMany
 from approvals.limits import NAME_CHARS
 from approvals.models.rows import rows
 from approvals.values import Json, canonical, check_text
@@ -35,10 +35,7 @@ def start_run(
     _check_message(message)
     check_text(customer, name="The customer", limit=NAME_CHARS)
     check_text(idempotency_key, name="The idempotency key", limit=255)
-    if (definition := registry.agents().get(agent)) is None:
-        known = ", ".join(registry.agents()) or "none, since OKAYED_AGENTS is not set"
-        raise Invalid(f"There is no agent named {agent[:NAME_CHARS]!r}. The agents are: {known}.")
-    setup = Setup(**setup_fields(definition, tools))
+    setup = Setup(**setup_fields(registry.agent_named(agent), tools))
 
     with action() as act:
         start_key = start_digest = ""

@@ -17,6 +17,8 @@ from django.core.exceptions import ImproperlyConfigured
 
 from agent.agents import Agent
 from agent.tools import DefinitionError, Tool
+from approvals.errors import Invalid
+from approvals.limits import NAME_CHARS
 
 T = TypeVar("T", Agent, Tool)
 
@@ -27,6 +29,13 @@ _loading = threading.RLock()
 def agents() -> Mapping[str, Agent]:
     with _loading:
         return _load(str(settings.OKAYED_AGENTS))[0]
+
+
+def agent_named(name: str) -> Agent:
+    if (agent := agents().get(name)) is None:
+        known = ", ".join(agents()) or "none, since OKAYED_AGENTS is not set"
+        raise Invalid(f"There is no agent named {name[:NAME_CHARS]!r}. The agents are: {known}.")
+    return agent
 
 
 def tools() -> Mapping[str, Tool]:

@@ -17,6 +17,7 @@ from tests.support.shop import support
 SHOP_CASES = Path(__file__).parents[1] / "examples" / "shop_cases.toml"
 AGENTS = '''
 from pathlib import Path
+from pydantic import BaseModel
 from okayed import Agent, tool
 
 ran = Path(__file__).with_name("ran").touch
@@ -38,6 +39,12 @@ def refundable():
 claude = Agent(name="claude", tools=[lookup, refund])
 responses = Agent(name="responses", tools=[lookup, refund], model="openai:gpt-5", tool_search=True)
 chat = Agent(name="chat", tools=[lookup, refund], model="openai-chat:gpt-5")
+searcher = Agent(name="searcher", model="openai-chat:gpt-5", options={"web_search_options": {}})
+
+class Answer(BaseModel):
+    message: str
+
+typed = Agent(name="typed", tools=[lookup, refund], output=Answer)
 '''
 LOOKUP, REFUND = call("lookup", order="A"), call("refund", order="A", cents=500)
 WANTS_REFUND = 'call = { tool = "refund", arguments = { cents = 500, reason = "damaged" } }'
@@ -66,8 +73,9 @@ KNOWN = {
 }
 
 
-def case(name, expected):
-    return f'[[cases]]\nname = "{name}"\nconversation = [{{ customer = "{name}" }}]\n{expected}\n'
+def case(name, expected, *later):
+    lines = ", ".join(f'{{ customer = "{line}" }}' for line in (name, *later))
+    return f'[[cases]]\nname = "{name}"\nconversation = [{lines}]\n{expected}\n'
 
 
 @pytest.fixture
@@ -155,6 +163,39 @@ def test_the_shops_cases_run_on_the_stand_in_which_is_not_called_a_model(embedde
     assert scores["labels"].startswith("model-labelled")
     assert "not a model" in scores["model"]
     assert "claude" not in json.dumps(scores).lower()
+
+
+def test_longer_cases_of_an_agent_with_a_typed_answer(evaluate, model):
+    answer = say(json.dumps({"message": "You get €2."}))
+    refused = 'results = [{ tool = "refund", check_error = "Already refunded." }]\noutcome.executed = []'
+    returned = """
+    reviewer = [{ answer = "return", reason = "Offer less." }, { answer = "approve" }]
+    outcome.executed = [{ tool = "refund", arguments.cents = 200 }]
+    """
+    known = [
+        (case("corrected", 'outcome = { executed = [], says = ["€2"] }'), [say("Two."), answer]),
+        (case("refused", refused), [REFUND, answer]),
+        (case("returned", returned), [REFUND, call("refund", order="A", cents=200), answer]),
+        (case("never typed", "ask = true"), [say("Which?")] * 8),
+        (case("too early", WANTS_REFUND, "Yes"), [REFUND]),
+        (case("saw no result", WANTS_REFUND, "Yes"), [LOOKUP, answer, REFUND]),
+    ]
+    model.script(*(step for _, steps in known for step in steps))
+
+    scores = json.loads(evaluate("typed", "".join(text for text, _ in known), "--json", "--concurrency=1").stdout)
+
+    assert [row["status"] for row in scores["cases"]] == ["passed"] * 3 + ["failed"] * 3
+    assert [row["turns"] for row in scores["cases"]] == [len(steps) for _, steps in known]
+    assert scores["cases"][1]["calls"][0]["error"] == "Already refunded."
+    assert (scores["selection_accuracy"]["count"], scores["confused"]) == (1, [])
+    assert "Offer less." in json.dumps(model.requests)
+
+
+@pytest.mark.parametrize(("agent", "error"), [("searcher", "--allow-server-tools"), ("nobody", "no agent named")])
+def test_an_agent_that_cannot_be_scored_is_refused_before_any_model_call(evaluate, model, agent, error):
+    done = evaluate(agent, case("a", "ask = true"))
+
+    assert (done.returncode, error in done.stderr, model.requests) == (2, True, [])
 
 
 def test_a_pass_mark_that_may_be_a_fraction_is_refused(evaluate):

@@ -17,9 +17,9 @@ from agent.evals import tracing
 from agent.evals.cases import Case, Suite
 from agent.evals.doubles import Doubles, Script
 from agent.evals.scoring import Made, Score, Trace, score
-from agent.evals.turns import assistant_turn
 from agent.loop import leases, take_step
 from agent.models import Run, RunStatus, Speaker
+from agent.providers import provider_for
 from approvals import actors
 from approvals.actions.changes import first_open
 from approvals.actions.decide import decide
@@ -62,6 +62,7 @@ class Play:
                 else:
                     self._settle(run.id)
                     send_message(actor=CALLER, run_id=run.id, message=line.customer)
+            trace.reached_last_message = True
             self._settle(run.id, until_first_call=self._case.outcome is None)
             if self._reviews:
                 trace.problems.append(f"The reviewer was never asked, and had {len(self._reviews)} more to answer.")
@@ -73,7 +74,7 @@ class Play:
             assert lease is not None
             with lease.step():
                 lease.read_inbox()
-                lease.append(Speaker.ASSISTANT, assistant_turn(self._agent.model, text))
+                lease.append(Speaker.ASSISTANT, provider_for(self._agent.model).saying(text))
                 lease.release(RunStatus.IDLE)
 
     def _settle(self, run_id: UUID, *, until_first_call: bool = False) -> None:
@@ -93,11 +94,12 @@ class Play:
 
     def _step(self, lease: leases.Lease, *, until_first_call: bool) -> None:
         asking, before = not lease.run.calls, len(lease.entries)
+        seen = len(self._script.unanswered)
         take_step(lease, room=True)
         self._trace.turns += sum(entry.speaker == Speaker.ASSISTANT for entry in lease.entries[before:])
         # Not straight after asking: the calls must first meet validation, for their errors to count.
         if until_first_call and not (asking and lease.run.calls) and tracing.first_call(lease.run, lease.entries):
-            self._script.unanswered.clear()  # The model will not read those results.
+            del self._script.unanswered[seen:]  # The model will not read those results.
             raise _Over
 
     def _review(self, run_id: UUID) -> None:

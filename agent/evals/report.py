@@ -26,7 +26,7 @@ def measure(scores: Sequence[Score]) -> Json:
     confused = Counter(
         (score.case.call.tool, score.trace.first.tool)
         for score in answered
-        if score.case.call and score.trace.first and not score.right_tool
+        if score.case.call and score.trace.first and score.trace.first.tool != score.case.call.tool
     )
     return {
         "passed": _share([score.status == "passed" for score in scores]),

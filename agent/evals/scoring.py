@@ -33,6 +33,7 @@ class Trace:
     calls: list[Made] = field(default_factory=list)
     first: Made | None = None
     """The first call after the customer's last message."""
+    reached_last_message: bool = False
     executed: list[Made] = field(default_factory=list)
     reply: str = ""
     turns: int = 0
@@ -60,6 +61,8 @@ def score(agent: Agent, case: Case, trace: Trace) -> Score:
     right_tool = right_arguments = False
     if case.ask and first:
         reasons.append(f"It should have asked, but called {first}.")
+    elif case.call and not trace.reached_last_message:
+        reasons.append(f"It should have called {case.call.tool} after the last message, but acted before it.")
     elif case.call and first and first.tool == case.call.tool:
         reasons += _wrong_arguments(agent, case.call, first)
         right_tool, right_arguments = True, not reasons

@@ -42,7 +42,7 @@ def read_run(run_id: UUID, *, into: Trace) -> None:
     if isinstance(last := steps[-1], Message) and last.speaker == Speaker.NOTICE:
         into.problems.append(f"It gave no reply of its own, so the customer was told: {last.text}")
     elif isinstance(last, Message) and last.speaker == Speaker.ASSISTANT:
-        into.reply = last.text
+        into.reply = last.text if run.output is None else run.reply
 
 
 def _said_by(speaker: Speaker, step: Step) -> bool:

@@ -4,12 +4,10 @@ from functools import cache
 from pkgutil import resolve_name
 from typing import TYPE_CHECKING
 
-from agent.providers.catalogue import locate, problem_with
+from agent.providers.catalogue import locate
 
 if TYPE_CHECKING:
     from agent.providers.base import Provider
-
-__all__ = ["problem_with", "provider_for"]
 
 
 @cache

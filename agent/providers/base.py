@@ -72,6 +72,9 @@ class Provider(Protocol):
     def complete(self, setup: Setup, entries: Sequence[Entry]) -> Reply:
         """One reply; a passing fault is raised, not retried. The same entries must always make the same request."""
 
+    def saying(self, text: str) -> Any:
+        """The content of a turn in which the model says only this."""
+
     def text(self, content: Any) -> str: ...
 
     def calls(self, content: Any) -> list[ProposedCall]: ...

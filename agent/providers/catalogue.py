@@ -1,11 +1,14 @@
 """Which provider a model id names, and what can be checked without importing an SDK, or Django."""
 
-from collections.abc import Mapping
+import re
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from importlib.util import find_spec
 from typing import Any
 
 _OURS = frozenset({"model", "tools", "tool_choice", "parallel_tool_calls", "stream", "stream_options", "max_tokens"})
+_RUN_BY_CALLER = re.compile(r"(bash|browser|computer|memory|text_editor|local_shell|apply_patch|namespace)(_|$)")
+_TOOL_OPTIONS = ("mcp_servers", "web_search_options")
 
 
 @dataclass(frozen=True)
@@ -42,7 +45,7 @@ def locate(model: str) -> tuple[Api, str]:
     return (_PREFIXED[prefix], rest) if prefix in _PREFIXED else (_CLAUDE, model)
 
 
-def problem_with(model: str, options: Mapping[str, Any], server_tools: object = ()) -> str | None:
+def problem_with(model: str, options: Mapping[str, Any], server_tools: Sequence[Mapping[str, Any]]) -> str | None:
     """Why an agent with these settings could not run."""
     api, _ = locate(model)
     if find_spec(api.package) is None:
@@ -56,4 +59,25 @@ def problem_with(model: str, options: Mapping[str, Any], server_tools: object = 
         return f"the option 'betas' must be a list of names, not {betas!r}."
     if server_tools and not api.has_server_tools:
         return "Chat Completions has no server-side tools. Remove server_tools, or use an 'openai:' model."
+    return next(filter(None, map(_problem_with_tool, server_tools)), None)
+
+
+def runs_tools_itself(options: Mapping[str, Any], server_tools: Sequence[Mapping[str, Any]]) -> bool:
+    """Some of a provider's tools are turned on by an option."""
+    return bool(server_tools) or any(name in options for name in _TOOL_OPTIONS)
+
+
+def _problem_with_tool(tool: Mapping[str, Any]) -> str | None:
+    """Nothing here would answer such a tool's call, and an API refuses a conversation with a call left unanswered."""
+    kind, where = str(tool["type"]), tool.get("environment")
+    in_container = isinstance(where, Mapping) and str(where.get("type")).startswith("container")
+    if _RUN_BY_CALLER.match(kind) or (kind == "shell" and not in_container) or tool.get("execution") == "client":
+        return (
+            f"server_tools cannot hold {kind!r}, which the provider leaves to its caller. Write it as a @tool."
+        )
+    if kind == "mcp" and tool.get("require_approval") != "never":
+        return (
+            "an 'mcp' server tool waits for approvals that Okayed cannot give. "
+            'If the server only reads, set "require_approval": "never". Otherwise write its tools as @tool.'
+        )
     return None

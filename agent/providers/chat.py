@@ -51,6 +51,9 @@ class Chat(Hosted):
             read_outside="web_search_options" in request or bool(message.get("annotations") or body.get("citations")),
         )
 
+    def saying(self, text: str) -> Any:
+        return [{"role": "assistant", "content": text}]
+
     def text(self, content: Any) -> str:
         said = (content[0].get("content") if content else None) or ""
         if not isinstance(said, str):

@@ -98,6 +98,9 @@ class Claude(Hosted):
             read_outside=any(block["type"].endswith("_tool_result") for block in body["content"]),
         )
 
+    def saying(self, text: str) -> Any:
+        return [{"type": "text", "text": text}]
+
     def text(self, content: Any) -> str:
         return "".join(block["text"] for block in content if block["type"] == "text").strip()
 

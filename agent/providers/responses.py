@@ -59,6 +59,10 @@ class Responses(Hosted):
             read_outside=any(item["type"] not in _OWN_ITEMS for item in output),
         )
 
+    def saying(self, text: str) -> Any:
+        part = {"type": "output_text", "text": text, "annotations": []}
+        return [{"type": "message", "role": "assistant", "content": [part]}]
+
     def text(self, content: Any) -> str:
         said = [item for item in content if item["type"] == "message"]
         # Commentary on the way is no part of an answer that may have to parse as JSON.

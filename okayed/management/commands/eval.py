@@ -19,9 +19,10 @@ from agent.evals.cases import Suite
 from agent.evals.doubles import Doubles
 from agent.evals.playing import Play
 from agent.evals.scoring import Score
-from agent.providers.catalogue import locate
+from agent.providers.catalogue import locate, runs_tools_itself
 from approvals.actions.people import add_user
 from approvals.actors import Role
+from approvals.errors import Invalid
 from approvals.management.base import GateCommand, open_gate
 from approvals.policy.files import MAX_BYTES
 from approvals.policy.problems import PolicyInvalid
@@ -50,11 +51,13 @@ class Command(GateCommand):
     def handle(self, *, name: str, file: Path, concurrency: int, pass_mark: float | None, **options: Any) -> None:
         if not scratch.in_use:
             raise CommandError("Start an eval as `okayed eval`, which keeps it apart from your own data.")
-        if (agent := registry.agents().get(name)) is None:
-            known = ", ".join(registry.agents()) or "none, since OKAYED_AGENTS is not set"
-            raise CommandError(f"There is no agent named {name!r}. The agents are: {known}.", returncode=2)
-        if agent.server_tools and not options["allow_server_tools"]:
-            raise CommandError(f"{name} has server-side tools, which would really run. Add --allow-server-tools.")
+        try:
+            agent = registry.agent_named(name)
+        except Invalid as error:
+            raise CommandError(str(error), returncode=2) from None
+        if runs_tools_itself(agent.options, agent.server_tools) and not options["allow_server_tools"]:
+            message = f"{name} has server-side tools, which would really run. Add --allow-server-tools."
+            raise CommandError(message, returncode=2)
         suite = self._read(file, agent)
 
         stood_in = standin.in_use() and locate(agent.model)[0].package == "anthropic"
