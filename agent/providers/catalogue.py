@@ -72,9 +72,7 @@ def _problem_with_tool(tool: Mapping[str, Any]) -> str | None:
     kind, where = str(tool["type"]), tool.get("environment")
     in_container = isinstance(where, Mapping) and str(where.get("type")).startswith("container")
     if _RUN_BY_CALLER.match(kind) or (kind == "shell" and not in_container) or tool.get("execution") == "client":
-        return (
-            f"server_tools cannot hold {kind!r}, which the provider leaves to its caller. Write it as a @tool."
-        )
+        return f"server_tools cannot hold {kind!r}, which the provider leaves to its caller. Write it as a @tool."
     if kind == "mcp" and tool.get("require_approval") != "never":
         return (
             "an 'mcp' server tool waits for approvals that Okayed cannot give. "
