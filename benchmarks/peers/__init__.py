@@ -1,0 +1,1 @@
+"""One workload on Okayed and on its peers, side by side."""
