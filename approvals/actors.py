@@ -14,6 +14,8 @@ class Role(StrEnum):
     ADMIN = "admin"
     AGENT = "agent"
     """Held by calling services, never by people."""
+    MONITOR = "monitor"
+    """Held by metrics keys, never by people."""
 
 
 PERSON_ROLES = (Role.REVIEWER, Role.AUDITOR, Role.ADMIN)

@@ -13,6 +13,7 @@ from approvals.api import calls, decisions, events, problems, requests
 from approvals.api.auth import BearerKey
 from approvals.api.inputs import StrictParser
 from approvals.api.reference import Reference
+from okayed import metrics
 
 
 class Api(NinjaAPI):
@@ -43,3 +44,4 @@ api.add_router("", requests.router)
 api.add_router("", calls.router)
 api.add_router("", decisions.router)
 api.add_router("", events.router)
+api.add_router("", metrics.router)

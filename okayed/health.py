@@ -5,7 +5,7 @@ from http import HTTPStatus
 
 from django.db import Error, connections
 
-from approvals.models import Gate
+from approvals.queries.monitoring import live_workers
 from okayed.protocol import Message, Receive, Send, send_json
 
 ANSWER_SECONDS = 3
@@ -13,15 +13,17 @@ ANSWER_SECONDS = 3
 
 async def healthz(scope: Message, receive: Receive, send: Send) -> None:
     try:
-        await asyncio.wait_for(asyncio.to_thread(_read_a_row), ANSWER_SECONDS)
+        workers = await asyncio.wait_for(asyncio.to_thread(_count_workers), ANSWER_SECONDS)
     except (Error, TimeoutError):
         await send_json(send, HTTPStatus.SERVICE_UNAVAILABLE, {"status": "unavailable", "database": "unreachable"})
     else:
-        await send_json(send, HTTPStatus.OK, {"status": "ok", "database": "ok"})
+        # Still 200 with no worker: people can decide, and a load balancer must not take the desk from them.
+        state = {"status": "ok"} if workers else {"status": "degraded", "workers": "none"}
+        await send_json(send, HTTPStatus.OK, state | {"database": "ok"})
 
 
-def _read_a_row() -> None:
+def _count_workers() -> int:
     try:
-        Gate.objects.exists()
+        return live_workers()
     finally:
         connections.close_all()

@@ -3,12 +3,14 @@
 from functools import partial
 from typing import Any, NamedTuple
 
+from django.conf import settings
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 from django.views.decorators.http import require_safe
 
 from approvals.actors import Actor, Role
 from approvals.pages.guard import page
+from approvals.queries.monitoring import live_workers
 from approvals.queries.notifications import failing_receivers
 from approvals.queries.tools import switches_on
 
@@ -47,7 +49,12 @@ def shell(http: HttpRequest) -> dict[str, Any]:
     sections = sections_for(actor)
     current = max((s for s in sections if s.holds(http.path)), key=lambda section: len(section.path), default=None)
     links = [(section, section == current) for section in sections]
-    banners = {"switches": switches_on, "failing_receivers": partial(failing_receivers, actor=actor)}
+    banners = {
+        "switches": switches_on,
+        "failing_receivers": partial(failing_receivers, actor=actor),
+        "workers_are_separate": bool(settings.REDIS_URL),  # Otherwise whatever serves the page is the worker.
+        "live_workers": live_workers,
+    }
     return {"shell": {"name": actor.name, "roles": sorted(actor.roles), "links": links, **banners}}
 
 

@@ -17,7 +17,7 @@ from django.db import DEFAULT_DB_ALIAS, connection, connections
 
 from approvals import hints
 from approvals.management.base import open_gate
-from okayed import celery, working
+from okayed import celery, logs, working
 
 logger = logging.getLogger(__name__)
 
@@ -29,6 +29,7 @@ KEEP_ALIVE_SECONDS = 75
 
 def prepare() -> None:
     """Refuse to go on unless the settings, the agents, the database and the signing key are all in order."""
+    logs.capture_strays()
     for message in checks.run_checks():
         if message.is_silenced():
             continue

@@ -9,7 +9,7 @@ from django.core.exceptions import ImproperlyConfigured
 
 from approvals import limits
 from approvals.notify import config as notify
-from okayed import home
+from okayed import home, logs
 from okayed.demo import launch
 from okayed.signin import provider
 
@@ -61,7 +61,13 @@ if OKAYED_URL and (_url.scheme not in ("http", "https") or not _url.hostname or 
     raise ImproperlyConfigured(f"OKAYED_URL must look like https://approvals.example.com, not {OKAYED_URL!r}.")
 ALLOWED_HOSTS = ["localhost", "127.0.0.1", "[::1]", *([_url.hostname] if _url.hostname else [])]
 CSRF_TRUSTED_ORIGINS = [OKAYED_URL] if OKAYED_URL else []
-SESSION_COOKIE_SECURE = CSRF_COOKIE_SECURE = _url.scheme == "https"
+SESSION_COOKIE_SECURE = CSRF_COOKIE_SECURE = SECURE_SSL_REDIRECT = _url.scheme == "https"
+SECURE_SSL_HOST = _url.netloc
+SECURE_HSTS_SECONDS = 365 * 24 * 60 * 60 if SECURE_SSL_REDIRECT else 0
+SECURE_HSTS_INCLUDE_SUBDOMAINS = True
+SILENCED_SYSTEM_CHECKS = [
+    "security.W021"
+]  # Browsers preload HSTS only for a whole domain, which is its owner's choice.
 SESSION_COOKIE_NAME = "okayed_session"
 CSRF_COOKIE_NAME = "okayed_csrf"
 CSRF_FAILURE_VIEW = "okayed.errors.csrf_failure"
@@ -232,8 +238,10 @@ CELERY_WORKER_REDIRECT_STDOUTS = False
 LOGGING = {
     "version": 1,
     "disable_existing_loggers": False,
-    "formatters": {"plain": {"format": "%(asctime)s %(levelname)s %(name)s %(message)s"}},
-    "handlers": {"stderr": {"class": "logging.StreamHandler", "formatter": "plain"}},
+    "formatters": {"lines": {"()": logs.Formatter, "exception_text": _switch("OKAYED_LOG_EXCEPTION_TEXT")}},
+    "handlers": {
+        "stderr": {"class": "logging.StreamHandler", "formatter": "lines", "filters": [logs.without_sdk_detail]}
+    },
     "loggers": {
         # Its traceback would point at ALLOWED_HOSTS. The page that the visitor gets names OKAYED_URL.
         "django.security.DisallowedHost": {"level": "CRITICAL"},

@@ -13,6 +13,7 @@ from agent import dispatch, registry, sweeper
 from agent.loop import leases
 from agent.providers import provider_for
 from approvals.notify import receivers
+from okayed import heartbeat
 
 logger = logging.getLogger(__name__)
 
@@ -28,7 +29,8 @@ def sweeping() -> Iterator[None]:
     sweeper.start(until=finished)
     receivers.start(until=finished)
     try:
-        yield
+        with heartbeat.beating():
+            yield
     finally:
         finished.set()
 

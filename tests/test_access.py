@@ -25,7 +25,7 @@ AGENT_KEY, REVIEW_KEY, AUDIT_KEY = {"agent key"}, {"review key"}, {"audit key"}
 ANY_ROLE = REVIEWER | AUDITOR | ADMIN
 SIGNED_IN = ANY_ROLE | {"no role"}
 ANY_KEY = AGENT_KEY | REVIEW_KEY | AUDIT_KEY
-EVERYONE = SIGNED_IN | ANY_KEY | {"revoked key", "nobody"}
+EVERYONE = SIGNED_IN | ANY_KEY | {"metrics key", "revoked key", "nobody"}
 
 METHODS = ("GET", "POST", "PUT", "PATCH", "DELETE")
 FORM_VIEW = "GET POST PUT"  # Django's FormView takes a PUT as a POST.
@@ -120,6 +120,7 @@ TABLE = [
     Row("POST", "api/v1/runs/<run_id>/stop", AGENT_KEY | REVIEW_KEY),
     Row("POST", "api/v1/runs/<run_id>/resume", AGENT_KEY | REVIEW_KEY),
     Row("GET", "api/v1/audit/events", AUDIT_KEY),
+    Row("GET", "api/v1/metrics", AUDIT_KEY | {"metrics key"}),
     Row("GET", "api/v1/requests", ANY_KEY),
     Row("GET", "api/v1/requests/<request_id>", ANY_KEY),
     Row("POST", "api/v1/requests", AGENT_KEY, {"key": "1", "tool": "elsewhere", "arguments": {}}),
@@ -188,7 +189,7 @@ def world(gate):
         headers[caller] = {"cookie": f"okayed_session={client.cookies['okayed_session'].value}"}
     headers["revoked key"] = {"authorization": f"Bearer {gate.key()}"}
     ApiKey.objects.update(revoked_at="2020-01-01T00:00Z")
-    for name, scope in (("shop", "agent"), ("reviewer", "review"), ("auditor", "audit")):
+    for name, scope in (("shop", "agent"), ("reviewer", "review"), ("auditor", "audit"), ("prometheus", "metrics")):
         headers[f"{scope} key"] = {"authorization": f"Bearer {gate.key(name, scope)}"}
     gate.policy(elsewhere={})
     request, other = gate.ask(), gate.user("other")

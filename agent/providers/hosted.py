@@ -6,6 +6,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any, ClassVar
 
+from agent import usage
 from agent.models import Entry, Setup
 from agent.providers.base import ModelBusy, ModelError, Reply, Stop
 from agent.providers.catalogue import locate
@@ -45,6 +46,9 @@ class Hosted(ABC):
     def read(self, body: Any, request: Json) -> Reply: ...
 
     def complete(self, setup: Setup, entries: Sequence[Entry]) -> Reply:
+        return usage.measured(setup.model, lambda: self._complete(setup, entries))
+
+    def _complete(self, setup: Setup, entries: Sequence[Entry]) -> Reply:
         controls = Controls.of(setup).after(entries)
         try:
             try:

@@ -17,7 +17,7 @@ def add_key(*, actor: Actor, name: str, scope: Scope) -> str:
     secret = f"okayed_{secrets.token_urlsafe(32)}"
     with action() as act:
         actor, user = present_actor(actor), None
-        if scope == Scope.AGENT:
+        if scope in (Scope.AGENT, Scope.METRICS):
             actor.require(Role.ADMIN)
         else:
             user = _key_holder(actor, name, scope)

@@ -11,6 +11,8 @@ from ninja.security import HttpBearer
 
 from approvals.actions.key_use import note_key_use
 from approvals.actors import Actor
+from approvals.errors import Forbidden
+from approvals.models import Scope
 from approvals.queries.keys import usable_key
 
 WINDOW_SECONDS = 60
@@ -25,12 +27,20 @@ class KeyedRequest(HttpRequest):
 
 
 class BearerKey(HttpBearer):
+    scopes = frozenset({Scope.AGENT, Scope.REVIEW, Scope.AUDIT})
+
     def authenticate(self, request: HttpRequest, token: str) -> Actor | None:
         if (key := usable_key(secret=token.strip())) is None:
             return None
         _count_call(key.digest)
+        if key.scope not in self.scopes:
+            raise Forbidden(f"A key with the {key.scope} scope cannot be used at this address.")
         note_key_use(key=key)
         return key.as_actor()
+
+
+class MetricsKey(BearerKey):
+    scopes = frozenset({Scope.METRICS, Scope.AUDIT})
 
 
 def _count_call(digest: str) -> None:

@@ -15,6 +15,19 @@ class Migration(migrations.Migration):
 
     operations = [
         migrations.CreateModel(
+            name="Counters",
+            fields=[
+                ("name", models.CharField(max_length=250, primary_key=True, serialize=False)),
+                ("counts", approvals.models.fields.JSONText(default=dict)),
+                (
+                    "seq",
+                    models.BigIntegerField(
+                        default=0, help_text="The last event counted, where the log is what is counted."
+                    ),
+                ),
+            ],
+        ),
+        migrations.CreateModel(
             name="Cursor",
             fields=[
                 ("name", models.CharField(max_length=32, primary_key=True, serialize=False)),
@@ -36,6 +49,13 @@ class Migration(migrations.Migration):
                 ("failures", models.PositiveIntegerField(default=0, help_text="In a row.")),
                 ("error", models.TextField(default="")),
                 ("sent_at", models.DateTimeField(null=True)),
+            ],
+        ),
+        migrations.CreateModel(
+            name="Heartbeat",
+            fields=[
+                ("id", models.UUIDField(primary_key=True, serialize=False)),
+                ("seen_at", models.DateTimeField()),
             ],
         ),
         migrations.CreateModel(
@@ -357,7 +377,7 @@ class Migration(migrations.Migration):
             model_name="apikey",
             constraint=models.CheckConstraint(
                 condition=models.Q(
-                    models.Q(("scope", "agent"), ("user__isnull", True)),
+                    models.Q(("scope__in", ["agent", "metrics"]), ("user__isnull", True)),
                     models.Q(("scope__in", ["review", "audit"]), ("user__isnull", False)),
                     _connector="OR",
                 ),

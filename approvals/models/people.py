@@ -11,7 +11,6 @@ from django.db import models
 from django.db.models.functions import Lower
 from django.utils import timezone
 
-from approvals import actors
 from approvals.actors import Actor, Channel, Role
 from approvals.values import canonical
 
@@ -70,10 +69,16 @@ class Scope(StrEnum):
     AGENT = "agent"
     REVIEW = "review"
     AUDIT = "audit"
+    METRICS = "metrics"
 
     @property
     def role(self) -> Role:
-        return {Scope.AGENT: Role.AGENT, Scope.REVIEW: Role.REVIEWER, Scope.AUDIT: Role.AUDITOR}[self]
+        return {
+            Scope.AGENT: Role.AGENT,
+            Scope.REVIEW: Role.REVIEWER,
+            Scope.AUDIT: Role.AUDITOR,
+            Scope.METRICS: Role.MONITOR,
+        }[self]
 
 
 class ApiKey(models.Model):
@@ -90,7 +95,7 @@ class ApiKey(models.Model):
         constraints = (
             models.CheckConstraint(
                 name="key_of_a_service_or_a_person",
-                condition=models.Q(scope="agent", user__isnull=True)
+                condition=models.Q(scope__in=["agent", "metrics"], user__isnull=True)
                 | models.Q(scope__in=["review", "audit"], user__isnull=False),
             ),
         )
@@ -105,7 +110,8 @@ class ApiKey(models.Model):
 
     def as_actor(self) -> Actor:
         """A person's key has its scope's one role, and only while the person has it."""
+        roles = frozenset({Scope(self.scope).role})
         if self.user is None:
-            return actors.service(self.name)
+            return Actor(name=self.name, channel=Channel.API, roles=roles)
         person = self.user.as_actor(Channel.API)
-        return replace(person, roles=person.roles & {Scope(self.scope).role})
+        return replace(person, roles=person.roles & roles)

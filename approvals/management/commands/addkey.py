@@ -14,13 +14,13 @@ class Command(GateCommand):
 
     def add_arguments(self, parser: CommandParser) -> None:
         parser.add_argument(
-            "name", help="the calling service for the agent scope; otherwise the user who holds the key"
+            "name", help="the calling service for the agent and metrics scopes; otherwise the user who holds the key"
         )
         parser.add_argument(
             "--scope",
             required=True,
             choices=[scope.value for scope in Scope],
-            help="agent starts runs and requests, review decides, audit reads the log",
+            help="agent starts runs and requests, review decides, audit reads the log, metrics reads only metrics",
         )
 
     def handle(self, *, name: str, scope: str, **options: Any) -> None:
