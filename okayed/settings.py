@@ -245,6 +245,7 @@ LOGGING = {
     "loggers": {
         # Its traceback would point at ALLOWED_HOSTS. The page that the visitor gets names OKAYED_URL.
         "django.security.DisallowedHost": {"level": "CRITICAL"},
+        "okayed.working": {"level": "INFO"},
         "httpx2": {"level": "WARNING"},  # Below that it logs each URL, and a webhook's is a secret.
         "approvals.actions.verification": {"level": "INFO"},  # Checkpoints leave the machine with the process log.
     },

@@ -50,6 +50,7 @@ def in_this_process() -> Iterator[None]:
 def wind_down() -> None:
     """Start no further step, and give those in hand STOP_SECONDS."""
     leases.stopping.set()
+    logger.info("Stopping. Work in hand has %d seconds to finish.", STOP_SECONDS)
     deadline = threading.Timer(STOP_SECONDS, abandon)
     deadline.daemon = True
     deadline.start()
