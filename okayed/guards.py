@@ -62,11 +62,14 @@ def answer_when_cut_short(inner: Application) -> Application:
 
 
 def public_scheme(inner: Application) -> Application:
-    """A request for an https OKAYED_URL came through the TLS proxy, whichever headers that proxy adds."""
+    """With an https OKAYED_URL, only a visitor who the proxy says came by http is redirected.
+
+    So a proxy that sends no X-Forwarded-Proto causes no loop, and a service on this machine can still call the port.
+    """
 
     async def application(scope: Message, receive: Receive, send: Send) -> None:
-        if _origin(f"https://{header(scope, b'host')}") == _origin(settings.OKAYED_URL):
-            scope = {**scope, "scheme": "https"}
+        if settings.SECURE_SSL_REDIRECT:
+            scope = {**scope, "scheme": "http" if header(scope, b"x-forwarded-proto") == "http" else "https"}
         await inner(scope, receive, send)
 
     return application
