@@ -11,6 +11,7 @@ from django.utils.text import get_text_list
 
 from agent import registry
 from agent.agents import Agent
+from agent.providers.catalogue import doubt_about
 from agent.tools import Tool, advice
 
 
@@ -43,6 +44,9 @@ def _of_tool(tool: Tool) -> Iterator[CheckMessage]:
 
 def _of_agent(agent: Agent) -> Iterator[CheckMessage]:
     where = f"Agent {agent.name}"
+    if doubt := doubt_about(agent.model):
+        hint = 'Write "openai:ID" for OpenAI, "openai-chat:ID" for a compatible server, or a Claude id with no prefix.'
+        yield Caution(doubt, hint, where, "agent.W005")
     for names in advice.lookalikes(agent.tools):
         hint = "Merge them, or name each for what sets it apart, such as get_order and search_orders."
         yield Caution(f"{get_text_list([*names], 'and')} have near-identical names.", hint, where, "agent.W003")

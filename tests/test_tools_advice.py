@@ -76,3 +76,21 @@ def test_the_examples_raise_no_alarm(page, blocks, settings, tmp_path):
     settings.OKAYED_AGENTS = str(file)
 
     assert warnings() == []
+
+
+@pytest.mark.parametrize(
+    ("name", "cause"),
+    [
+        ("gpt-5", "has no prefix"),
+        ("opneai:gpt-5", "unknown prefix 'opneai'"),
+        ("anthropic:claude-sonnet-5-6", "unknown prefix 'anthropic'"),
+        ("claude-sonnet-5-6", None),
+        ("us.anthropic.claude-sonnet-4-5-20250929-v1:0", None),
+        ("openai:gpt-5", None),
+        ("openai-chat:llama3:8b", None),
+    ],
+)
+def test_a_model_id_that_would_go_to_the_wrong_provider(deploy, name, cause):
+    deploy(*named("get_order"), model=name)
+
+    assert [cause in warning for warning in warnings()] == ([True] if cause else [])

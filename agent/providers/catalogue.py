@@ -45,6 +45,17 @@ def locate(model: str) -> tuple[Api, str]:
     return (_PREFIXED[prefix], rest) if prefix in _PREFIXED else (_CLAUDE, model)
 
 
+def doubt_about(model: str) -> str | None:
+    """Why the id looks misdirected. Only a doubt, since a gateway at ANTHROPIC_BASE_URL may serve any name."""
+    prefix, colon, _ = model.partition(":")
+    # Bedrock's ids, such as anthropic.claude-sonnet-4-5-20250929-v1:0, have a colon of their own.
+    if (colon and prefix in _PREFIXED) or "claude" in prefix.lower():
+        return None
+    if colon:
+        return f"Its model {model!r} has the unknown prefix {prefix!r}, so the whole id goes to Anthropic's API."
+    return f"Its model {model!r} is not Claude's and has no prefix, so it goes to Anthropic's API."
+
+
 def problem_with(model: str, options: Mapping[str, Any], server_tools: Sequence[Mapping[str, Any]]) -> str | None:
     """Why an agent with these settings could not run."""
     api, _ = locate(model)
