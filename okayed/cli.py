@@ -8,6 +8,7 @@ COMMANDS = {
     "serve": "Serve the pages, the API and the live updates.",
     "worker": "Do the agents' work, when running on PostgreSQL and Redis.",
     "migrate": "Create or update the database's tables.",
+    "movedb": "Move the SQLite database to PostgreSQL.",
     "check": "Check the settings and the agents.",
     "eval": "Score an agent's tool use on a file of cases.",
     "adduser": "Add a person who can sign in.",
