@@ -65,9 +65,8 @@ SESSION_COOKIE_SECURE = CSRF_COOKIE_SECURE = SECURE_SSL_REDIRECT = _url.scheme =
 SECURE_SSL_HOST = _url.netloc
 SECURE_HSTS_SECONDS = 365 * 24 * 60 * 60 if SECURE_SSL_REDIRECT else 0
 SECURE_HSTS_INCLUDE_SUBDOMAINS = True
-SILENCED_SYSTEM_CHECKS = [
-    "security.W021"
-]  # Browsers preload HSTS only for a whole domain, which is its owner's choice.
+# Browsers preload HSTS only for a whole domain, which is its owner's choice.
+SILENCED_SYSTEM_CHECKS = ["security.W021"]
 SESSION_COOKIE_NAME = "okayed_session"
 CSRF_COOKIE_NAME = "okayed_csrf"
 CSRF_FAILURE_VIEW = "okayed.errors.csrf_failure"
