@@ -21,19 +21,23 @@ def models() -> list[type[Model]]:
 
 
 def create_empty() -> None:
-    """Tables that exist already will do, if they hold nothing but what `migrate` puts there."""
+    """Tables that exist already will do, if they hold nothing but Django's list of the models."""
     with connection.cursor() as cursor:
         # Reading SQLite leaves this transaction idle for a while.
         cursor.execute("SET LOCAL idle_in_transaction_session_timeout = 0")
+        present = connection.introspection.table_names()
+        for model in models():
+            if model._meta.db_table in present and model not in (ContentType, Permission):
+                cursor.execute(f"LOCK TABLE {_table(model)}")
+                if model._base_manager.exists():
+                    raise CommandError(
+                        f"The database in DATABASE_URL is not empty: {_table(model)} has rows. Create a new one."
+                    )
         call_command("migrate", interactive=False, verbosity=0)
-        cursor.execute(f"LOCK TABLE {', '.join(map(_table, models()))}")
-    ContentType.objects.all().delete()
-    Permission.objects.all().delete()
-    for model in models():
-        if model._base_manager.exists():
-            raise CommandError(
-                f"The database in DATABASE_URL is not empty: {model._meta.db_table} has rows. Create a new one."
-            )
+        # The source has its own copies of whatever that inserted.
+        for model in models():
+            if model._base_manager.exists():
+                cursor.execute(f"DELETE FROM {_table(model)}")
 
 
 def copy(model: type[Model], *, source: str) -> int:

@@ -28,9 +28,8 @@ class Command(GateCommand):
             with source.sole_use(path) as sqlite, transaction.atomic():
                 source.require_known(sqlite)
                 tables.create_empty()
-                for model in tables.models():
-                    if count := tables.copy(model, source=sqlite.alias):
-                        self.stdout.write(f"{count:>12,}  {model._meta.db_table}")
+                self.stdout.write(f"Copying {path}")
+                rows = sum(tables.copy(model, source=sqlite.alias) for model in tables.models())
                 tables.finish()
                 head = self.verify()
         except DatabaseError as error:
@@ -41,7 +40,8 @@ class Command(GateCommand):
         # A server started on the old file could run an approved call a second time.
         kept = path.rename(path.with_name(f"{path.name}.moved-at-event-{head.seq}"))
         self.stdout.write(report(head))
-        self.stdout.write(f"Moved. Start Okayed with this DATABASE_URL and the same keys. The old database is {kept}")
+        self.stdout.write(f"Moved {rows:,} rows. Start Okayed with this DATABASE_URL and the same keys.")
+        self.stdout.write(f"The old database is now {kept}")
 
     def verify(self) -> Head:
         Digests(current_gate())
