@@ -7,7 +7,6 @@ from ninja import Router
 from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4, Metric, generate_latest
 from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, HistogramMetricFamily
 from prometheus_client.registry import Collector
-from prometheus_client.utils import floatToGoString
 
 from agent import usage
 from approvals.actors import Role
@@ -63,7 +62,7 @@ def _models() -> Iterator[Metric]:
     calls = CounterMetricFamily("okayed_model_calls", "Model calls, by how they ended.", labels=["model", "result"])
     tokens = CounterMetricFamily("okayed_model_tokens", "Tokens. Input includes cached.", labels=["model", "kind"])
     for model, counts in monitoring.counters_under(usage.PREFIX).items():
-        buckets = [(floatToGoString(bound), counts[usage.bucket(bound)]) for bound in usage.BUCKETS]
+        buckets = [(str(float(bound)).replace("inf", "+Inf"), counts[usage.bucket(bound)]) for bound in usage.BUCKETS]
         latency.add_metric([model], buckets, counts["microseconds"] / 1e6)
         for result in ("ok", "busy", "error"):
             calls.add_metric([model, result], counts[result])
