@@ -12,6 +12,7 @@ ERROR_CHARS = 2_000
 MODEL_SHARE = 2 / 3
 TOOL_SHARE = 1 / 6
 
+QUICK_READ_SECONDS = 0.1
 MODEL_SECONDS = 300
 MODEL_FAILURES = 40
 """Passing faults in a row before the run fails: about half an hour of them."""

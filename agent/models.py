@@ -48,6 +48,8 @@ class CallRecord(TypedDict):
     """Ours: the idempotency key, and the id of its request."""
     tool: str
     arguments: NotRequired[Any]
+    problem: NotRequired[str]
+    """Why it cannot be admitted, whatever its tool says."""
     request: NotRequired[bool]
     result: NotRequired[str]
     is_error: NotRequired[bool]

@@ -13,15 +13,10 @@ Json = dict[str, Any]
 _SURROGATE = re.compile("[\ud800-\udfff]")
 _UNSTORABLE = re.compile("[\x00\ud800-\udfff]")
 
-
-def dumps(value: object) -> str:
-    """Compact JSON that keeps the order of keys."""
-    return json.dumps(value, ensure_ascii=False, allow_nan=False, separators=(",", ":"))
-
-
-def canonical(value: object) -> str:
-    """The one spelling of a value that is hashed and compared."""
-    return json.dumps(value, ensure_ascii=False, allow_nan=False, separators=(",", ":"), sort_keys=True)
+dumps = json.JSONEncoder(ensure_ascii=False, allow_nan=False, separators=(",", ":")).encode
+"""Compact JSON that keeps the order of keys."""
+canonical = json.JSONEncoder(ensure_ascii=False, allow_nan=False, separators=(",", ":"), sort_keys=True).encode
+"""The one spelling of a value that is hashed and compared."""
 
 
 def repair(text: str) -> str:

@@ -188,6 +188,7 @@ if DATABASE_URL:
     DATABASES["default"]["OPTIONS"] = {
         # Giving up early restarts the pool's back-off, so it is back soon after the database is.
         "pool": {"min_size": 2, "max_size": 20, "timeout": 10, "reconnect_timeout": 3},
+        "prepare_threshold": 1,  # Only for approvals.models.statements: the ORM's cursors never prepare.
         # A process that freezes inside an action must not keep the gate locked.
         "options": "-c idle_in_transaction_session_timeout=10s",
         **DATABASES["default"].get("OPTIONS", {}),

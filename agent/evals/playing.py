@@ -100,6 +100,7 @@ class Play:
         # Not straight after asking: the calls must first meet validation, for their errors to count.
         if until_first_call and not (asking and lease.run.calls) and tracing.first_call(lease.run, lease.entries):
             del self._script.unanswered[seen:]  # The model will not read those results.
+            lease.save()
             raise _Over
 
     def _review(self, run_id: UUID) -> None:

@@ -1,23 +1,24 @@
 """Check a turn's calls, bring them to the gate together, and run the reads that it allows side by side."""
 
+import time
 from collections import Counter
 from dataclasses import replace
 from uuid import UUID
 
-from agent import conversation
+from agent import conversation, limits
 from agent.checking import Check, tool_of
 from agent.executor import Fault, Job, Refusal, Returned, as_text
 from agent.loop import untrusted
 from agent.loop.execution import rest_or_end_turn
 from agent.loop.leases import Lease
-from agent.loop.results import answer, turn_away
+from agent.loop.results import answer, close_turn, turn_away
 from agent.models import CallRecord, Run
 from agent.tools import Tool
 from approvals.actions.changes import first_open
 from approvals.actions.submit import submit
 from approvals.actions.transaction import Action
 from approvals.calls import Call
-from approvals.errors import Refused
+from approvals.errors import Invalid, Refused
 from approvals.models import Request
 from approvals.queries.ledger import calls_since
 
@@ -60,7 +61,7 @@ def admit_calls(lease: Lease) -> None:
             else:
                 reads.append((record, tool, call))
         if not reads:
-            rest_or_end_turn(lease)
+            rest_or_end_turn(act, lease)
     if reads:
         _read_all(lease, reads)
 
@@ -70,7 +71,11 @@ def _check_all(lease: Lease, records: list[CallRecord]) -> list[tuple[Tool, Call
     started: list[tuple[Tool, Check] | Refused] = []
     for record in records:
         try:
+            if "problem" in record:
+                raise Invalid(record["problem"])
             tool = tool_of(lease.run, record["tool"])
+            if tool.has_check:
+                lease.save()  # A check may be slow, or crash.
             ctx = conversation.context(lease.run, lease.entries, key=record["key"])
             started.append((tool, Check(lease.run, tool, ctx, tool.validate(record["arguments"]))))
         except Refused as error:
@@ -109,7 +114,7 @@ def _submit(lease: Lease, record: CallRecord, call: Call, sources: list[str], *,
 
 
 def _read_all(lease: Lease, reads: list[tuple[CallRecord, Tool, Call]]) -> None:
-    jobs = []
+    jobs, began = [], time.monotonic()
     for record, tool, call in reads:
         ctx = conversation.context(lease.run, lease.entries, key=record["key"])
         jobs.append((record, tool, Job(tool.bind(ctx, call.arguments), name=tool.name, timeout=tool.timeout)))
@@ -123,5 +128,9 @@ def _read_all(lease: Lease, reads: list[tuple[CallRecord, Tool, Call]]) -> None:
             untrusted.note_source(lease.run, tool.name)
             text = untrusted.fence(text)
         answer(record, text, is_error=isinstance(outcome, Refusal))
-    with lease.step():
-        rest_or_end_turn(lease)
+    # A quick read is safe and cheap to repeat after a crash, so its result can wait for the next step.
+    if time.monotonic() - began < limits.QUICK_READ_SECONDS and all("result" in call for call in lease.run.calls):
+        close_turn(lease)
+        return
+    with lease.step() as act:
+        rest_or_end_turn(act, lease)

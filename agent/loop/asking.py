@@ -6,6 +6,7 @@ from django.db import connections
 
 from agent import limits, output, registry, search
 from agent.loop import untrusted
+from agent.loop.admission import is_new
 from agent.loop.leases import Lease
 from agent.loop.results import answer, close_turn, turn_away
 from agent.models import CallRecord, Run, RunStatus, Speaker
@@ -43,10 +44,13 @@ def ask_model(lease: Lease) -> None:
     except ModelError as error:
         with lease.step():
             _take_fault(lease, error)
-    else:
-        typed = _typed_answer(run, reply)
+        return
+    _take_reply(lease, reply)
+    # Calls are stored by the step that admits them, before any of them can run.
+    if not (run.calls and reply.stop == Stop.CALLS):
+        typed = None if run.calls else _typed_answer(run, reply)
         with lease.step():
-            _take_reply(lease, reply, typed)
+            _take_stop(lease, reply, typed)
 
 
 def _take_fault(lease: Lease, error: ModelError) -> None:
@@ -62,7 +66,7 @@ def _take_fault(lease: Lease, error: ModelError) -> None:
 def _typed_answer(run: Run, reply: Reply) -> Json | Invalid | None:
     """Read before the step, because the type's validators are the user's code and must not hold the gate's lock."""
     provider, schema = provider_for(run.setup.model), run.setup.controls["output"]
-    if schema is None or provider.calls(reply.content):
+    if schema is None:
         return None
     agent = registry.agents().get(run.agent)
     try:
@@ -71,9 +75,8 @@ def _typed_answer(run: Run, reply: Reply) -> Json | Invalid | None:
         return correction
 
 
-def _take_reply(lease: Lease, reply: Reply, typed: Json | Invalid | None) -> None:
+def _take_reply(lease: Lease, reply: Reply) -> None:
     run = lease.run
-    provider = provider_for(run.setup.model)
     run.turns, run.failures, run.error = run.turns + 1, 0, ""
     run.input_tokens += reply.input_tokens
     run.cached_tokens += reply.cached_tokens
@@ -81,12 +84,15 @@ def _take_reply(lease: Lease, reply: Reply, typed: Json | Invalid | None) -> Non
     if reply.read_outside:
         untrusted.note_source(run, untrusted.SERVER_TOOLS)
     lease.append(Speaker.ASSISTANT, storable(reply.content))
+    proposed = provider_for(run.setup.model).calls(reply.content)
+    run.calls = [_record(run, search.unwrap(run.setup, call), index) for index, call in enumerate(proposed)]
 
-    proposed = [search.unwrap(run.setup, call) for call in provider.calls(reply.content)]
-    run.calls = [_record(lease, call, index, reply.stop) for index, call in enumerate(proposed)]
-    if proposed and reply.stop == Stop.CALLS:
-        return
-    if proposed:
+
+def _take_stop(lease: Lease, reply: Reply, typed: Json | Invalid | None) -> None:
+    run = lease.run
+    if proposed := run.calls:
+        for record in filter(is_new, proposed):
+            turn_away(run, record, INCOMPLETE)
         close_turn(lease)
 
     if reply.stop == Stop.FULL:
@@ -99,32 +105,28 @@ def _take_reply(lease: Lease, reply: Reply, typed: Json | Invalid | None) -> Non
         lease.append(Speaker.CORRECTION, str(typed))
     elif typed is not None:
         _end_with(lease, dumps(typed), typed)
-    elif text := repair(provider.text(reply.content)):
+    elif text := repair(provider_for(run.setup.model).text(reply.content)):
         _end_with(lease, f"{text}…" if reply.stop == Stop.CUT else text)
     else:
         _say_instead(lease, NO_REPLY)
 
 
-def _record(lease: Lease, call: ProposedCall, index: int, stop: Stop) -> CallRecord:
+def _record(run: Run, call: ProposedCall, index: int) -> CallRecord:
     record = CallRecord(
         id=storable(call.id), key=str(uuid.uuid4()), tool=repair(call.tool), arguments=storable(call.arguments)
     )
-    if stop != Stop.CALLS:
-        turn_away(lease.run, record, INCOMPLETE)
-    elif index >= limits.CALLS_A_TURN:
-        turn_away(lease.run, record, TOO_MANY)
+    if index >= limits.CALLS_A_TURN:
+        record["problem"] = TOO_MANY
     elif call.problem:
-        turn_away(lease.run, record, storable(call.problem))
-    elif search.is_search(lease.run.setup, call):
-        answer(record, search.results(lease.run.setup, call.arguments["query"]), is_error=False)
+        record["problem"] = storable(call.problem)
+    elif search.is_search(run.setup, call):
+        answer(record, search.results(run.setup, call.arguments["query"]), is_error=False)
     else:
         # Checked as it came: once stored, a NaN would be an innocent string.
         try:
             check_arguments(call.arguments)
         except Refused as error:
-            turn_away(
-                lease.run, record, f"{storable(str(error))} The call was not executed. Correct it and call again."
-            )
+            record["problem"] = f"{storable(str(error))} The call was not executed. Correct it and call again."
     return record
 
 

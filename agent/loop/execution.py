@@ -6,6 +6,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
 from itertools import takewhile
+from uuid import UUID
 
 from django.db import InterfaceError, OperationalError, connections
 
@@ -17,12 +18,12 @@ from agent.loop.leases import Lease
 from agent.loop.results import answer, close_turn
 from agent.models import Run, RunStatus
 from agent.tools import Context, Tool
-from approvals.actions.changes import first_open
+from approvals.actions.changes import first_open, load_all
 from approvals.actions.claim import claim, claim_again, fail_check
 from approvals.actions.outcomes import give_up, report
+from approvals.actions.transaction import Action
 from approvals.errors import Conflict, Halted, Invalid, Refused
 from approvals.models import Request
-from approvals.models.rows import rows
 from approvals.states import NEEDS_A_PERSON, Status
 
 logger = logging.getLogger(__name__)
@@ -36,20 +37,20 @@ def settle_turn(lease: Lease) -> None:
     elif request and request.status == Status.EXECUTING:
         _recover(lease, request)
     else:
-        with lease.step():
-            rest_or_end_turn(lease)
+        with lease.step() as act:
+            rest_or_end_turn(act, lease)
 
 
-def rest_or_end_turn(lease: Lease) -> None:
+def rest_or_end_turn(act: Action, lease: Lease) -> None:
     """Inside a step: ends the turn if no request is open, and lets the run go if the first one needs a person.
 
     Both happen under the gate's lock, so a decision cannot slip in between looking and letting go.
     """
-    at_gate = {call["key"]: call for call in lease.run.calls if "request" in call}
-    requests = rows(Request).select(id=list(at_gate), order_by="seq")
+    at_gate = {UUID(call["key"]): call for call in lease.run.calls if "request" in call}
+    requests = load_all(act, at_gate)
     first = next((request for request in requests if request.is_open), None)
     for request in takewhile(lambda request: request is not first, requests):
-        answer(at_gate[str(request.id)], _reply(lease.run, request), is_error=not request.took_effect)
+        answer(at_gate[request.id], _reply(lease.run, request), is_error=not request.took_effect)
     if first is None:
         close_turn(lease)
     elif first.status in NEEDS_A_PERSON:
@@ -122,7 +123,7 @@ def _see_through(lease: Lease, request: Request, job: Job) -> None:
     if isinstance(outcome, Fault) and request.tool_spec.read_only:
         outcome = Refusal(f"{request.tool} {outcome.cause}.")
     if not isinstance(outcome, Fault):
-        _report(lease.run, request, outcome)
+        _report_and_go_on(lease, _reporter(lease.run, request, outcome))
         return
     try:
         with lease.step(), suppress(Conflict):
@@ -131,22 +132,41 @@ def _see_through(lease: Lease, request: Request, job: Job) -> None:
             else:
                 give_up(actor=lease.run.actor, request_id=request.id, cause=f"The tool {outcome.cause}.")
     finally:
-        job.when_ended(partial(_report, lease.run, request))
+        job.when_ended(partial(_report_late, lease.run, request))
 
 
-def _report(run: Run, request: Request, outcome: Outcome) -> None:
-    """Needs no lease, and outlasts a database restart: what is known about money must not be lost."""
-    if isinstance(outcome, Fault):
-        return
+def _reporter(run: Run, request: Request, outcome: Returned | Refusal) -> "partial[Request]":
     result = as_text(outcome.value) if isinstance(outcome, Returned) else outcome.message
+    return partial(report, actor=run.actor, request_id=request.id, ok=isinstance(outcome, Returned), result=result)
+
+
+def _report_and_go_on(lease: Lease, reporter: "partial[Request]") -> None:
+    try:
+        with lease.step() as act:
+            with suppress(Conflict):
+                reporter()
+            rest_or_end_turn(act, lease)
+    except BaseException:
+        _insist(reporter)
+        raise
+
+
+def _report_late(run: Run, request: Request, outcome: Outcome) -> None:
+    if not isinstance(outcome, Fault):
+        _insist(_reporter(run, request, outcome))
+
+
+def _insist(reporter: "partial[Request]") -> None:
+    """Needs no lease, and outlasts a database restart: what is known about money must not be lost."""
     deadline = time.monotonic() + limits.REPORT_SECONDS
     while True:
         try:
             with suppress(Conflict):
-                report(actor=run.actor, request_id=request.id, ok=isinstance(outcome, Returned), result=result)
+                reporter()
         except (OperationalError, InterfaceError):
             if time.monotonic() > deadline:
-                logger.critical("Request %s ended as %s, which could not be saved", request.id, type(outcome).__name__)
+                request_id, ok = reporter.keywords["request_id"], reporter.keywords["ok"]
+                logger.critical("Request %s ended with ok=%s, which could not be saved", request_id, ok)
                 raise
             connections.close_all()
             time.sleep(1)

@@ -35,14 +35,19 @@ class LeaseLost(Exception):
 
 
 class Lease:
-    """Holds the run and its entries in memory. The methods after `step` may be called only inside one."""
+    """Holds the run and its entries in memory. A step saves every change since the last one.
+
+    The methods after `append` may be called only inside a step.
+    """
 
     def __init__(self, run: Run) -> None:
         self.run = run
         self.entries = rows(Entry).select(run_id=run.id, order_by="position")
+        self._saved = len(self.entries)
 
     def hand_back(self, *, seconds: float) -> None:
-        """Let go with nothing changed, and so without the gate's lock."""
+        """Let go with nothing further done, and so without the gate's lock if nothing is left to save."""
+        self.save()
         due_at = timezone.now() + timedelta(seconds=seconds)
         Run.objects.filter(id=self.run.id, lease=self.run.lease).update(leased=False, due_at=due_at, nudged_at=None)
         self.run.leased = False
@@ -56,15 +61,19 @@ class Lease:
                 raise LeaseLost
             run.inbox, run.due_at, run.updated_at = inboxes[0], act.now + limits.LEASE, act.now
             yield act
+            rows(Entry).insert(*self.entries[self._saved :])
             rows(Run).update({name: getattr(run, name) for name in _WORKER_FIELDS}, id=run.id)
             act.changed_runs.add(run.id)
+        self._saved = len(self.entries)
+
+    def save(self) -> None:
+        if self._saved < len(self.entries):
+            with self.step():
+                pass
 
     def append(self, speaker: Speaker, content: Any) -> None:
-        entry = Entry(
-            run=self.run, position=len(self.entries), speaker=speaker, content=content, created_at=self.run.updated_at
-        )
-        rows(Entry).insert(entry)
-        self.entries.append(entry)
+        place = {"run_id": self.run.id, "position": len(self.entries)}
+        self.entries.append(Entry(**place, speaker=speaker, content=content, created_at=timezone.now()))
         self.run.recoveries = 0
 
     def read_inbox(self) -> None:

@@ -11,6 +11,7 @@ def answer(call: CallRecord, result: str, *, is_error: bool) -> None:
     call["result"], call["is_error"] = result, is_error
     # The assistant's entry keeps the arguments.
     call.pop("arguments", None)
+    call.pop("problem", None)
 
 
 def turn_away(run: Run, call: CallRecord, error: str) -> None:

@@ -82,18 +82,12 @@ class Tool:
 
     def bind(self, ctx: Context, arguments: Json) -> Callable[[], Any]:
         """The call to the handler with these validated arguments, not yet made."""
-        return partial(self._handler, ctx, **self._load(arguments))
+        return partial(self._handler, ctx, **self._schema.load(arguments))
 
     def bind_check(self, ctx: Context, arguments: Json) -> Callable[[], Any]:
         """The same for the check. Without one, the call returns no facts."""
-        values = self._load(arguments)
+        values = self._schema.load(arguments)
         return self._check.bind(ctx, values) if self._check else dict
-
-    def _load(self, arguments: Json) -> dict[str, Any]:
-        # A default that was added since would run a value that nobody saw.
-        if self.validate(arguments) != arguments:
-            raise Invalid(f"{self.name} has changed since these arguments were stored. Nothing was done.")
-        return self._schema.load(arguments)
 
 
 class FunctionTool(Tool, Generic[P, R]):
@@ -124,7 +118,7 @@ class FunctionTool(Tool, Generic[P, R]):
         return self._function(*args, **kwargs)
 
     def bind(self, ctx: Context, arguments: Json) -> Callable[[], Any]:
-        return self._callee.bind(ctx, self._load(arguments))
+        return self._callee.bind(ctx, self._schema.load(arguments))
 
 
 @overload

@@ -1,5 +1,6 @@
 """The only code that writes a request: each change is a conditional update and an event that says what it set."""
 
+from collections.abc import Collection
 from datetime import datetime
 from typing import Any
 from uuid import UUID
@@ -19,6 +20,13 @@ def load(request_id: UUID) -> Request:
     if (request := rows(Request).first(id=request_id)) is None:
         raise NotFound("There is no such request.")
     return request
+
+
+def load_all(act: Action, ids: Collection[UUID]) -> list[Request]:
+    """In order of arrival. Those that this action has changed are not read again."""
+    changed = [act.changed_requests[key] for key in ids if key in act.changed_requests]
+    others = rows(Request).select(id=[key for key in ids if key not in act.changed_requests])
+    return sorted(changed + others, key=lambda request: request.seq)
 
 
 def first_open(run_id: UUID) -> Request | None:

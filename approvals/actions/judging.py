@@ -64,7 +64,7 @@ def judge_proposal(act: Action, request: Request, *, new_target: bool = True) ->
     # Holds bear on side effects, and on what a person has been asked.
     if request.tool_spec.read_only and (verdict := _evaluate(act, request, [])).outcome == "allow":
         return verdict
-    holds = list(holds_on(request, now=act.now))
+    holds = holds_on(request, now=act.now)
     if new_target and request.conversation_key and any(_is_repeat(request, hold) for hold in holds):
         return REPEAT
     return _evaluate(act, request, holds)
@@ -78,7 +78,7 @@ def earlier_requirements(act: Action, request: Request) -> list[Requirement]:
 def judge_again(act: Action, request: Request) -> Verdict:
     """For an open request. Blocks it, and raises, if policy no longer permits it."""
     # Holds only stop a call from being automatic, so they cannot change what a person was asked.
-    verdict = _evaluate(act, request, list(holds_on(request, now=act.now)) if request.automatic else [])
+    verdict = _evaluate(act, request, holds_on(request, now=act.now) if request.automatic else [])
     if verdict.outcome == "block":
         change(act, request, "request.blocked", **blocking(act, verdict))
         raise Overtaken("Policy now blocks this request.")

@@ -61,7 +61,7 @@ def background_of(*, request: Request) -> Background:
     held = request.status == Status.BLOCKED or (request.status == Status.PENDING and not request.tool_spec.read_only)
     same = Request.objects.filter(Q(subject_key=request.subject_key) if request.subject_key else Q(id=request.id))
     telling = same.filter(status__in=(*states.COUNTED, Status.DECLINED, Status.RETURNED))
-    holders = Request.objects.filter(id__in=holds_on(request, now=now).values("request_id"))
+    holders = Request.objects.filter(id__in=[hold.request_id for hold in holds_on(request, now=now)])
     standing = request.holds.filter(~Q(conversation_key="") | Q(created_at__gt=now - limits.HOLD), lifted_at=None)
     unknown = _latest_event(request, "request.unknown") if request.status == Status.UNKNOWN else None
     return Background(

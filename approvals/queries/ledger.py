@@ -1,14 +1,16 @@
 """What earlier requests add up to, for running totals and caps."""
 
 from datetime import datetime, timedelta
-from functools import cached_property
+from functools import cached_property, partial
+from typing import Any
 from uuid import UUID
 
-from django.db.models import Q, QuerySet, Sum
+from django.db.models import BigIntegerField, CharField, DateTimeField, Q, QuerySet, Sum, UUIDField
 
 from approvals import limits, states
 from approvals.models import Event, Request
 from approvals.models.fields import has
+from approvals.models.statements import Query, Slot
 from approvals.policy.document import Rule
 
 
@@ -24,34 +26,45 @@ class RequestLedger:
 
     def spent(self, rule: Rule) -> int:
         assert rule.cap is not None
-        allowed = self._before(timedelta(hours=rule.cap.hours)).filter(
-            has("rules", rule.name), automatic=True, currency=self._request.currency
-        )
-        if rule.cap.per == "customer":
-            allowed = allowed.filter(customer_key=self._request.customer_key)
-        return int(allowed.aggregate(total=Sum("amount_minor", default=0))["total"])
+        request = self._request
+        allowed = _counted(request.created_at - timedelta(hours=rule.cap.hours), request.arguments_seq, request.id)
+        allowed = allowed.filter(has("rules", rule.name), automatic=True, currency=request.currency)
+        whose = {"customer_key": request.customer_key} if rule.cap.per == "customer" else {"tool": request.tool}
+        return sum(minor for tool, _, minor in _sums(allowed.filter(**whose)) if tool == request.tool)
 
     @cached_property
     def _running_totals(self) -> dict[str, int]:
-        earlier = self._before(limits.RUNNING_TOTAL)
-        if self._request.subject_key:
-            earlier = earlier.filter(subject_key=self._request.subject_key)
-        elif self._request.customer_key:
-            earlier = earlier.filter(customer_key=self._request.customer_key)
-        else:
+        request = self._request
+        if not (key := request.subject_key or request.customer_key):
             return {}
-        return {
-            currency: int(total) for currency, total in earlier.values_list("currency").annotate(Sum("amount_minor"))
-        }
+        totals = _subject_totals if request.subject_key else _customer_totals
+        since = request.created_at - limits.RUNNING_TOTAL
+        found = totals(key=key, since=since, before=request.arguments_seq, besides=request.id)
+        return {currency: minor for tool, currency, minor in found if tool == request.tool}
 
-    def _before(self, period: timedelta) -> QuerySet[Request]:
-        return Request.objects.filter(
-            Q(status__in=states.COUNTED) | Q(late_outcome=states.Status.SUCCEEDED),
-            tool=self._request.tool,
-            amount_minor__gt=0,
-            created_at__gt=self._request.created_at - period,
-            arguments_seq__lt=self._request.arguments_seq,
-        ).exclude(id=self._request.id)
+
+def _counted(since: datetime | Slot, before: int | Slot, besides: UUID | Slot) -> QuerySet[Request]:
+    return Request.objects.filter(
+        Q(status__in=states.COUNTED) | Q(late_outcome=states.Status.SUCCEEDED),
+        ~Q(id=besides),
+        amount_minor__gt=0,
+        created_at__gt=since,
+        arguments_seq__lt=before,
+    )
+
+
+def _sums(requests: QuerySet[Request]) -> "QuerySet[Any, Any]":
+    """For every tool, because a database that is given one may read all of that tool's day to find one customer's."""
+    return requests.values_list("tool", "currency").annotate(Sum("amount_minor"))
+
+
+def _totals_by(column: str) -> "QuerySet[Any, Any]":
+    counted = _counted(Slot("since", DateTimeField()), Slot("before", BigIntegerField()), Slot("besides", UUIDField()))
+    return _sums(counted.filter(**{column: Slot("key", CharField())}))
+
+
+_subject_totals = Query(partial(_totals_by, "subject_key"))
+_customer_totals = Query(partial(_totals_by, "customer_key"))
 
 
 def calls_since(*, tool: str, since: datetime, customer_key: str, run_id: UUID) -> int:
