@@ -4,7 +4,7 @@ UV := $(or $(shell command -v uv),.tools/bin/uv)
 BIN := .venv/bin
 PORT ?= 8000
 
-.PHONY: demo test chaos bench-peers lint screenshot install
+.PHONY: demo test chaos bench bench-peers lint screenshot install
 
 demo: install
 	$(BIN)/okayed demo --port $(PORT)
@@ -15,6 +15,9 @@ test: install
 # Needs PostgreSQL and Redis installed, and starts its own. For the options: make chaos ARGS=--help
 chaos: install
 	$(BIN)/python -m benchmarks.chaos $(ARGS)
+
+bench: install
+	$(BIN)/python -m benchmarks.wide $(ARGS)
 
 bench-peers: $(UV)
 	$(UV) run --locked --group peers python -m benchmarks.peers $(ARGS)
