@@ -4,7 +4,7 @@ UV := $(or $(shell command -v uv),.tools/bin/uv)
 BIN := .venv/bin
 PORT ?= 8000
 
-.PHONY: demo test chaos bench bench-peers lint screenshot install
+.PHONY: demo test chaos bench bench-peers bench-scale lint screenshot install
 
 demo: install
 	$(BIN)/okayed demo --port $(PORT)
@@ -21,6 +21,9 @@ bench: install
 
 bench-peers: $(UV)
 	$(UV) run --locked --group peers python -m benchmarks.peers $(ARGS)
+
+bench-scale: install
+	$(BIN)/python -m benchmarks.scale $(ARGS)
 
 # mypy and the migrations check load the settings, so they get a throwaway data folder and no real database.
 lint: install

@@ -9,14 +9,13 @@ from pydantic import BaseModel, Field
 
 from agent import actions
 from agent.models import Run, RunStatus
-from agent.queries import get_run
-from approvals import live, states
+from agent.queries import get_run, open_requests
+from approvals import live
 from approvals.actors import Actor
 from approvals.api.auth import KeyedRequest
 from approvals.api.inputs import Body, Waiting
 from approvals.api.problems import documented
 from approvals.api.schemas import RequestOut
-from approvals.queries.requests import visible_requests
 from approvals.values import Json
 
 router = Router(tags=["Runs"])
@@ -51,10 +50,9 @@ class RunOut(BaseModel):
     @classmethod
     def read(cls, actor: Actor, run_id: UUID) -> Self:
         """Reads the run on both sides of its requests, until the two agree: then all of it is of one moment."""
-        open_requests = visible_requests(actor).filter(run_id=run_id, status__in=states.OPEN).order_by("seq")
         run = get_run(actor=actor, run_id=run_id)
         while True:
-            before, requests = run, list(open_requests.all())
+            before, requests = run, open_requests(actor=actor, run_id=run_id)
             run = get_run(actor=actor, run_id=run_id)
             if (run.status, run.lease) == (before.status, before.lease):
                 break

@@ -4,14 +4,16 @@ from collections.abc import Mapping
 from typing import Any
 from uuid import UUID
 
-from django.db.models import Exists, Max, OuterRef, Prefetch, QuerySet, Subquery
+from django.db.models import Exists, Max, OuterRef, Prefetch, QuerySet, Subquery, UUIDField
 from django.utils.crypto import salted_hmac
 
 from agent.models import Entry, Run, RunStatus
 from agent.transcript import Step, transcript
 from approvals.actors import Actor, Role
 from approvals.errors import NotFound
-from approvals.models import Decision, Event
+from approvals.models import Decision, Event, Request
+from approvals.models.statements import Slot
+from approvals.queries.compiled import ViewerQuery
 from approvals.queries.requests import visible_requests
 
 
@@ -25,11 +27,21 @@ def visible_runs(actor: Actor) -> QuerySet[Run]:
     return Run.objects.none()
 
 
+_RUN_ID = Slot("run_id", UUIDField())
+_run = ViewerQuery(Run, lambda actor: visible_runs(actor).filter(id=_RUN_ID))
+_requests = ViewerQuery(
+    Request, lambda actor: visible_requests(actor).filter(run_id=_RUN_ID, closed_at=None).order_by("seq")
+)
+
+
 def get_run(*, actor: Actor, run_id: UUID) -> Run:
-    try:
-        return visible_runs(actor).get(id=run_id)
-    except Run.DoesNotExist:
-        raise NotFound("There is no such run.") from None
+    if found := _run(actor, run_id=run_id):
+        return found[0]
+    raise NotFound("There is no such run.")
+
+
+def open_requests(*, actor: Actor, run_id: UUID) -> list[Request]:
+    return _requests(actor, run_id=run_id)
 
 
 def list_runs(*, actor: Actor, status: str = "", before: int | None = None, limit: int) -> list[Run]:

@@ -9,6 +9,7 @@ from django.urls import re_path
 
 from approvals.routing import websocket_urlpatterns
 from okayed import guards
+from okayed.api_handler import ApiHandler, is_api_call
 from okayed.health import healthz
 from okayed.protocol import Message, Receive, Send, refuse_socket
 from okayed.signin import required
@@ -16,7 +17,10 @@ from okayed.signin import required
 _routes: Any = URLRouter([*websocket_urlpatterns, re_path("", cast("Any", refuse_socket))])
 _with_user: Any = AuthMiddlewareStack(cast("Any", guards.signed_in_only(required.on_sockets(_routes))))
 _sockets = guards.own_origin_only(_with_user)
-_pages = guards.answer_when_cut_short(guards.limit_body(guards.public_scheme(cast("Any", ASGIHandler()))))
+_pages, _api = (
+    guards.answer_when_cut_short(guards.limit_body(guards.public_scheme(cast("Any", handler))))
+    for handler in (ASGIHandler(), ApiHandler())
+)
 
 
 async def application(scope: Message, receive: Receive, send: Send) -> None:
@@ -24,5 +28,7 @@ async def application(scope: Message, receive: Receive, send: Send) -> None:
         await _sockets(scope, receive, send)
     elif scope["path"] in ("/healthz", "/healthz/"):
         await healthz(scope, receive, send)
+    elif is_api_call(scope["path"]):
+        await _api(scope, receive, send)
     else:
         await _pages(scope, receive, send)

@@ -69,6 +69,7 @@ def test_only_the_health_check_answers_to_any_host(embedded_stack):
 
     assert httpx2.get(f"{url}/healthz", headers=probe).json() == {"status": "ok", "database": "ok"}
     assert httpx2.get(f"{url}/accounts/login/", headers=probe).status_code == 400
+    assert "OKAYED_URL" in httpx2.get(f"{url}/api/v1/requests", headers=probe).json()["detail"]
 
 
 def test_a_body_over_the_limit_is_refused_whether_declared_or_chunked(embedded_stack):
@@ -114,6 +115,16 @@ def test_people_sign_in_and_open_sockets_behind_a_tls_proxy(embedded_stack):
         assert "; Secure" in cookie
     assert socket_status(stack, origin=PUBLIC, cookie=cookie) == 101
     assert socket_status(stack, origin="http://approvals.test", cookie=cookie) == 403
+
+    # The API has a handler of its own, which must protect as the pages' does.
+    for path, status in [("accounts/login/", 200), ("api/v1/requests", 401), ("api/v1/nothing", 404)]:
+        answer = httpx2.get(f"{stack.url}/{path}")
+        assert answer.status_code == status
+        assert {"strict-transport-security", "content-security-policy", "x-content-type-options"} <= set(answer.headers)
+        assert "no-store" in answer.headers["cache-control"]
+        assert httpx2.get(f"{stack.url}/{path}", headers={"X-Forwarded-Proto": "http"}).status_code == 301
+    assert "/api/v1/openapi.json" in answer.json()["detail"]
+    assert "Sign out" in httpx2.get(f"{stack.url}/api/v1/docs", headers={"Cookie": cookie.partition(";")[0]}).text
 
 
 def test_killing_every_process_during_the_pause_loses_nothing(stack, model):

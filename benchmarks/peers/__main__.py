@@ -28,11 +28,24 @@ def probe(name, count, postgres, environment):
     return json.loads(done.stdout.splitlines()[-1])
 
 
+def full_stack(count):
+    """It starts a database, Redis and a model of its own."""
+    command = [sys.executable, "-m", "benchmarks.peers.full_stack", str(count)]
+    return json.loads(subprocess.run(command, stdout=subprocess.PIPE, check=True).stdout.splitlines()[-1])
+
+
+def spread(values):
+    return f"{statistics.median(values):.1f} ({min(values):.1f}–{max(values):.1f})"
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--systems", nargs="+", choices=SYSTEMS, default=SYSTEMS)
     parser.add_argument("--count", type=int, default=200, help="Cycles in each measurement.")
     parser.add_argument("--repeats", type=int, default=3)
+    parser.add_argument(
+        "--full-stack", action=argparse.BooleanOptionalAction, default=True, help="Okayed over HTTP too."
+    )
     options = parser.parse_args()
     samples = defaultdict(lambda: defaultdict(list))
     with Postgres(settings="") as postgres, model.running() as environment:
@@ -45,8 +58,13 @@ def main():
     medians = defaultdict(dict)
     for measure, systems in samples.items():
         medians[measure] = {name: round(statistics.median(values), 2) for name, values in systems.items()}
-        cells = (f"{medians[measure][name]:.1f} ({min(runs):.1f}–{max(runs):.1f})" for name, runs in systems.items())
-        print(f"| {measure} |", " | ".join(cells), "|")
+        print(f"| {measure} |", " | ".join(map(spread, systems.values())), "|")
+    if options.full_stack:
+        runs = [full_stack(options.count) for _ in range(options.repeats)]
+        whole = {measure: [run[measure] for run in runs] for measure in runs[0]}
+        medians["full_stack"] = {measure: round(statistics.median(values), 2) for measure, values in whole.items()}
+        print("\n| |", " | ".join(whole), "|\n" + "|---" * (len(whole) + 1) + "|")
+        print("| okayed, full stack |", " | ".join(map(spread, whole.values())), "|")
     print(json.dumps(medians))
 
 
