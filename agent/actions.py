@@ -18,6 +18,7 @@ from approvals.actors import Actor, Role
 from approvals.errors import Conflict, NotFound, TooMany
 from approvals.limits import NAME_CHARS
 from approvals.models.rows import rows
+from approvals.models.statements import write_all
 from approvals.values import Json, canonical, check_text
 
 
@@ -35,7 +36,7 @@ def start_run(
     _check_message(message)
     check_text(customer, name="The customer", limit=NAME_CHARS)
     check_text(idempotency_key, name="The idempotency key", limit=255)
-    setup = Setup(**setup_fields(registry.agent_named(agent), tools))
+    setup = rows(Setup).new(**setup_fields(registry.agent_named(agent), tools))
 
     with action() as act:
         start_key = start_digest = ""
@@ -49,10 +50,10 @@ def start_run(
                 return earlier
         if not rows(Setup).values("digest", digest=setup.digest):
             rows(Setup).insert(setup)
-        run = Run(
+        run = rows(Run).new(
             seq=act.next_seq,
             agent=agent,
-            setup=setup,
+            setup_id=setup.digest,
             service=actor.name,
             started_by_id=actor.user_id,
             customer=customer,
@@ -63,8 +64,10 @@ def start_run(
             updated_at=act.now,
             nudged_at=act.now,
         )
-        rows(Run).insert(run)
-        rows(Entry).insert(Entry(run=run, position=0, speaker=Speaker.CUSTOMER, content=message, created_at=act.now))
+        first = rows(Entry).new(
+            run_id=run.id, position=0, speaker=Speaker.CUSTOMER, content=message, created_at=act.now
+        )
+        write_all([rows(Run).inserting(run), rows(Entry).inserting(first)])
         _record(act, run, "run.started", actor, {"agent": agent, "model": setup.model, "setup": setup.digest})
         act.after_commit.append(partial(dispatch, run.id))
         return run

@@ -19,7 +19,7 @@ class ToolSpec:
     editable: tuple[str, ...] = ()
 
     def to_json(self) -> Json:
-        return asdict(self) | {"editable": list(self.editable)}
+        return vars(self) | {"amount": self.amount and asdict(self.amount), "editable": list(self.editable)}
 
     @classmethod
     def from_json(cls, data: Json) -> Self:

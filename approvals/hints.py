@@ -7,7 +7,7 @@ from concurrent.futures import Future, wait
 from typing import Literal, TypedDict
 
 from channels import DEFAULT_CHANNEL_LAYER
-from channels.layers import channel_layers
+from channels.layers import InMemoryChannelLayer, channel_layers
 
 from approvals.threads import background_loop
 
@@ -41,6 +41,12 @@ def send_from(loop: asyncio.AbstractEventLoop | None) -> None:
     """A server names its own loop here, because the in-process channel layer is not thread-safe."""
     global _server_loop  # noqa: PLW0603
     _server_loop = loop
+
+
+def may_be_heard() -> bool:
+    """Only the in-process layer knows when nobody listens. Whoever joins later reads the database after joining."""
+    layer = channel_layers[DEFAULT_CHANNEL_LAYER]
+    return not isinstance(layer, InMemoryChannelLayer) or GROUP in layer.groups
 
 
 def publish(hint: Hint) -> None:

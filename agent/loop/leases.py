@@ -61,8 +61,8 @@ class Lease:
                 raise LeaseLost
             run.inbox, run.due_at, run.updated_at = inboxes[0], act.now + limits.LEASE, act.now
             yield act
-            rows(Entry).insert(*self.entries[self._saved :])
-            rows(Run).update({name: getattr(run, name) for name in _WORKER_FIELDS}, id=run.id)
+            act.writes += map(rows(Entry).inserting, self.entries[self._saved :])
+            act.writes.append(rows(Run).updating({name: getattr(run, name) for name in _WORKER_FIELDS}, id=run.id))
             act.changed_runs.add(run.id)
         self._saved = len(self.entries)
 
@@ -73,7 +73,7 @@ class Lease:
 
     def append(self, speaker: Speaker, content: Any) -> None:
         place = {"run_id": self.run.id, "position": len(self.entries)}
-        self.entries.append(Entry(**place, speaker=speaker, content=content, created_at=timezone.now()))
+        self.entries.append(rows(Entry).new(**place, speaker=speaker, content=content, created_at=timezone.now()))
         self.run.recoveries = 0
 
     def read_inbox(self) -> None:

@@ -7,6 +7,7 @@ from itertools import zip_longest
 from typing import Any, ClassVar
 
 import anthropic
+import httpx2
 
 from agent import limits
 from agent.models import Entry, Setup, Speaker
@@ -69,14 +70,16 @@ class Claude(Hosted):
         return request
 
     def send(self, request: Json) -> bytes:
-        # As extra_body, because an agent's options may be newer than the SDK.
-        rest = dict(request)
-        required = {name: rest.pop(name) for name in ("model", "max_tokens", "messages")}
-        headers = {"anthropic-beta": ",".join(betas)} if (betas := rest.pop("betas", None)) else None
+        body = dict(request)
+        headers = {"anthropic-beta": ",".join(betas)} if (betas := body.pop("betas", None)) else {}
         try:
             client = _client(os.environ.get("ANTHROPIC_BASE_URL") or None, os.environ.get("ANTHROPIC_API_KEY") or None)
-            response = client.messages.with_raw_response.create(
-                **required, extra_body=rest, extra_headers=headers, timeout=limits.MODEL_SECONDS
+            # Not `messages.create`: the body is complete, and an agent's options may be newer than the SDK.
+            response = client.post(
+                "/v1/messages",
+                content=dumps(body).encode(),
+                cast_to=httpx2.Response,
+                options={"headers": headers, "timeout": limits.MODEL_SECONDS},
             )
         except anthropic.APIConnectionError as error:
             raise ModelBusy(f"Anthropic could not be reached: {error}") from error
@@ -84,7 +87,7 @@ class Claude(Hosted):
             raise _explained(error) from error
         except (anthropic.AnthropicError, TypeError) as error:  # The SDK raises TypeError when it has no credentials.
             raise ModelError(f"Anthropic was not called. Is ANTHROPIC_API_KEY set? {error}") from error
-        return bytes(response.http_response.content)
+        return response.content
 
     def read(self, body: Any, request: Json) -> Reply:
         usage = {name: count for name, count in body["usage"].items() if isinstance(count, int)}

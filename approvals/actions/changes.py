@@ -35,7 +35,7 @@ def first_open(run_id: UUID) -> Request | None:
 
 def create(act: Action, *, actor: Actor, **fields: Any) -> Request:
     fields |= {"seq": act.next_seq, "created_at": act.now} | _closing(act, fields["status"])
-    request = Request(**fields)
+    request = rows(Request).new(**fields)
     rows(Request).insert(request)
     record(act, request, "request.submitted", actor=actor, fields=fields)
     return request

@@ -173,6 +173,7 @@ def _write_decision(
         "new_authority": user.authority_since > request.created_at,
         "viewed_ms": attempt.viewed_ms,
     }
-    rows(Decision).insert(Decision(seq=act.next_seq, request=request, user=user, created_at=act.now, **decision))
+    row = rows(Decision).new(seq=act.next_seq, request_id=request.id, user_id=user.pk, created_at=act.now, **decision)
+    act.writes.append(rows(Decision).inserting(row))
     data = {"decision": decision, "policy_version": act.gate.policy_version}
     changes.change(act, request, event, actor=actor, data=data, content=attempt.words, **fields)

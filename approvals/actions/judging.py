@@ -1,7 +1,6 @@
 """Put a request through policy and holds, and turn the verdict into its fields."""
 
 from collections.abc import Sequence
-from copy import copy
 from datetime import datetime, timedelta
 
 from django.utils.text import get_text_list
@@ -53,10 +52,7 @@ def call_fields(act: Action, call: Call) -> Json:
 
 def as_if(request: Request, fields: Json) -> Request:
     """A copy to judge before anything is written."""
-    draft = copy(request)
-    for name, value in fields.items():
-        setattr(draft, name, value)
-    return draft
+    return rows(Request).altered(request, fields)
 
 
 def judge_proposal(act: Action, request: Request, *, new_target: bool = True) -> Verdict:

@@ -9,6 +9,7 @@ from approvals.actions.transaction import Action, action
 from approvals.actors import Actor, Role
 from approvals.calls import Call, Origin
 from approvals.models import Request
+from approvals.models.rows import rows
 from approvals.states import Status
 from approvals.values import Json, canonical, cut, repair
 
@@ -31,7 +32,7 @@ def submit(
     actor.require(Role.AGENT)
     with action() as act:
         fields = {"id": request_id} | _origin_fields(act, call, origin) | judging.call_fields(act, call)
-        draft = Request(created_at=act.now, **fields)
+        draft = rows(Request).new(created_at=act.now, **fields)
         verdict = judging.judge_proposal(act, draft)
         if verdict.outcome == "allow" and call.spec.read_only:
             act.record(

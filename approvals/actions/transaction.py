@@ -19,6 +19,7 @@ from approvals.audit import chain
 from approvals.errors import Overtaken
 from approvals.models import Event, Gate, Request
 from approvals.models.rows import rows
+from approvals.models.statements import Write, write_all
 from approvals.policy.document import Policy
 from approvals.queries.gate import Digests, current_gate, policy_of, signer
 from approvals.values import Json, canonical, dumps
@@ -36,7 +37,9 @@ class Action:
         self.changed_requests: dict[UUID, Request] = {}
         self.changed_runs: set[UUID] = set()
         self.after_commit: list[Callable[[], None]] = []
-        self._events: list[Event] = []
+        self.writes: list[Write] = []
+        """Sent together just before the commit, so nothing in the action can read them."""
+        self._event_names: list[str] = []
 
     @property
     def policy(self) -> Policy:
@@ -76,32 +79,32 @@ class Action:
             }
         )
         self.gate.seq, self.gate.head = self.next_seq, chain.event_hash(body)
-        self._events.append(
-            Event(
-                seq=self.gate.seq,
-                name=name,
-                time=self.now,
-                actor=actor.name,
-                tool=tool,
-                request_id=request_id,
-                run_id=run_id,
-                customer_key=customer_key,
-                body=body,
-                signature=signer().sign(chain.signed_text(self.gate.head)),
-                content=text,
-                salt=salt,
-            )
+        event = rows(Event).new(
+            seq=self.gate.seq,
+            name=name,
+            time=self.now,
+            actor=actor.name,
+            tool=tool,
+            request_id=request_id,
+            run_id=run_id,
+            customer_key=customer_key,
+            body=body,
+            signature=signer().sign(chain.signed_text(self.gate.head)),
+            content=text,
+            salt=salt,
         )
+        self.writes.append(rows(Event).inserting(event))
+        self._event_names.append(name)
         if run_id:
             self.changed_runs.add(run_id)
 
-    def write_events(self) -> None:
-        if self._events:
-            rows(Event).insert(*self._events)
-            rows(Gate).update({"seq": self.gate.seq, "head": self.gate.head}, id=self.gate.id)
+    def write(self) -> None:
+        if self._event_names:
+            self.writes.append(rows(Gate).updating({"seq": self.gate.seq, "head": self.gate.head}, id=self.gate.id))
+        write_all(self.writes)
 
     def send_hints(self) -> None:
-        if self._events or self.changed_runs:
+        if (self._event_names or self.changed_runs) and hints.may_be_heard():
             hints.publish(self._hint())
         for callback in self.after_commit:
             callback()
@@ -110,7 +113,7 @@ class Action:
         return hints.Hint(
             type="gate.changed",
             seq=self.gate.seq,
-            events=[event.name for event in self._events],
+            events=self._event_names,
             requests=[
                 hints.RequestHint(id=str(request.id), status=str(request.status), audience=request.audience)
                 for request in self.changed_requests.values()
@@ -136,7 +139,7 @@ def action() -> Iterator[Action]:
             overtaken = error
         finally:
             _current.reset(token)
-        act.write_events()
+        act.write()
     act.send_hints()
     if overtaken:
         raise overtaken

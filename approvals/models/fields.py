@@ -12,6 +12,8 @@ if TYPE_CHECKING:
 else:
     _Field = models.Field
 
+_decode = json.JSONDecoder().raw_decode
+
 
 class JSONText(_Field):
     """JSON kept as text, because jsonb reorders keys and rewrites numbers."""
@@ -20,7 +22,7 @@ class JSONText(_Field):
         return "TextField"
 
     def from_db_value(self, value: str | None, *_: object) -> Any:
-        return None if value is None else json.loads(value)
+        return None if value is None else _decode(value)[0]
 
     def get_prep_value(self, value: Any) -> str | None:
         return None if value is None else dumps(value)

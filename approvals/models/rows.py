@@ -1,13 +1,15 @@
 """Plain selects, inserts and updates of one table, as statements that are built once."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from functools import cache
-from operator import attrgetter
+from itertools import repeat
+from operator import itemgetter
 from typing import Any, Generic, TypeVar
 
 from django.db import DEFAULT_DB_ALIAS, connections, models
+from django.db.models.base import ModelState
 
-from approvals.models.statements import Field, Statement
+from approvals.models.statements import Field, Statement, Write
 
 M = TypeVar("M", bound=models.Model)
 Shape = tuple[tuple[str, int | None], ...]
@@ -21,7 +23,8 @@ class Rows(Generic[M]):
         self._model, self._table = model, f'"{model._meta.db_table}"'
         self._fields: dict[str, Field] = {field.attname: field for field in model._meta.concrete_fields}
         self.names = tuple(self._fields)
-        self._values_of = attrgetter(*self.names)
+        self._values_of = itemgetter(*self.names)
+        self._defaults = [(name, _maker(field)) for name, field in self._fields.items()]
         self._select, self._update = cache(self._build_select), cache(self._build_update)
         marks = _marks(len(self.names))
         self._insert = Statement(
@@ -29,29 +32,45 @@ class Rows(Generic[M]):
         )
 
     def select(self, *, order_by: str = "", lock: bool = False, **where: Any) -> list[M]:
-        return self.instances(self._read(self.names, order_by, lock, where))
+        return list(map(self.instance, self._read(self.names, order_by, lock, where)))
 
     def values(self, name: str, *, lock: bool = False, **where: Any) -> list[Any]:
         return [value for [value] in self._read((name,), "", lock, where)]
 
     def first(self, *, order_by: str = "", lock: bool = False, **where: Any) -> M | None:
         found = self._read(self.names, order_by, lock, where)
-        return self._model.from_db(DEFAULT_DB_ALIAS, self.names, found[0]) if found else None
+        return self.instance(found[0]) if found else None
 
-    def instances(self, found: Iterable[Sequence[Any]]) -> list[M]:
-        """From rows that hold every column, in the order of `names`."""
-        return [self._model.from_db(DEFAULT_DB_ALIAS, self.names, row) for row in found]
+    def instance(self, row: Sequence[Any]) -> M:
+        """From every column, in the order of `names`. As unpickling does, this skips the model's slow `__init__`."""
+        instance, state = object.__new__(self._model), ModelState()
+        state.adding, state.db = False, DEFAULT_DB_ALIAS
+        vars(instance).update(zip(self.names, row, strict=True), _state=state)
+        return instance
 
-    def insert(self, *instances: M) -> None:
+    def new(self, **columns: Any) -> M:
+        """With the defaults of the other columns, and not yet inserted."""
+        assert columns.keys() <= self._fields.keys()
+        return self.instance([columns[name] if name in columns else make() for name, make in self._defaults])
+
+    def altered(self, instance: M, columns: Mapping[str, Any]) -> M:
+        return self.instance(self._values_of(vars(instance) | dict(columns)))
+
+    def insert(self, instance: M) -> None:
+        self._insert.write(self.inserting(instance)[1])
+
+    def inserting(self, instance: M) -> Write:
         """For models whose primary key is set by the caller."""
-        for instance in instances:
-            self._insert.write(list(self._values_of(instance)))
-            instance._state.adding, instance._state.db = False, DEFAULT_DB_ALIAS
+        return self._insert, list(self._values_of(vars(instance)))
 
     def update(self, values: Mapping[str, Any], **where: Any) -> int:
         """Returns how many rows met the condition."""
+        statement, given = self.updating(values, **where)
+        return statement.write(given)
+
+    def updating(self, values: Mapping[str, Any], **where: Any) -> Write:
         shape, wanted = _condition(where)
-        return self._update(tuple(values), shape).write([*values.values(), *wanted])
+        return self._update(tuple(values), shape), [*values.values(), *wanted]
 
     def _read(self, names: tuple[str, ...], order_by: str, lock: bool, where: Mapping[str, Any]) -> list[list[Any]]:
         if [] in where.values():
@@ -72,6 +91,10 @@ class Rows(Generic[M]):
 
     def _inputs(self, shape: Shape) -> list[Field]:
         return [self._fields[name] for name, count in shape for _ in range(count or 0)]
+
+
+def _maker(field: Field) -> Callable[[], Any]:
+    return field.default if field.has_default() and callable(field.default) else repeat(field.get_default()).__next__
 
 
 def _condition(where: Mapping[str, Any]) -> tuple[Shape, list[Any]]:

@@ -5,7 +5,8 @@ through are kept here, and PostgreSQL keeps their plans. Everything else uses th
 """
 
 from collections.abc import Callable, Iterable, Sequence
-from functools import cached_property
+from functools import cached_property, lru_cache
+from itertools import chain
 from typing import TYPE_CHECKING, Any
 
 from django.db import DEFAULT_DB_ALIAS, connections, models
@@ -17,6 +18,7 @@ if TYPE_CHECKING:
 else:
     Field = models.Field
 
+TOGETHER = 8
 _PLAIN = (models.CharField, models.TextField, models.IntegerField, models.BooleanField)
 _PLAIN_ON_POSTGRESQL = (*_PLAIN, models.DateTimeField, models.UUIDField)
 
@@ -26,19 +28,15 @@ class Statement:
 
     def __init__(self, sql: str, inputs: Sequence[Field | None], outputs: Iterable[Any] = ()) -> None:
         database = connections[DEFAULT_DB_ALIAS]
-        self._sql, self._driver_cursor, plain = sql, None, _PLAIN
-        if database.vendor == "postgresql":
-            from psycopg import RawCursor
-
-            # Django's own cursor pastes the values into the text, and so cannot be prepared.
-            self._sql = sql % tuple(f"${number + 1}" for number in range(len(inputs)))
-            self._driver_cursor, plain = RawCursor, _PLAIN_ON_POSTGRESQL  # type: ignore[assignment]
-        self._inputs = [
+        self.sql, self.inputs, self.on_postgresql = sql, inputs, database.vendor == "postgresql"
+        plain = _PLAIN_ON_POSTGRESQL if self.on_postgresql else _PLAIN
+        self._text = sql % tuple(f"${number + 1}" for number in range(len(inputs))) if self.on_postgresql else sql
+        self._preparers = [
             (index, field.get_db_prep_value)
             for index, field in enumerate(inputs)
             if field and not isinstance(getattr(field, "target_field", field), plain)
         ]
-        self._outputs = [
+        self._converters = [
             (index, convert, column)
             for index, column in enumerate(outputs)
             for convert in (*database.ops.get_db_converters(column), *column.get_db_converters(database))
@@ -50,28 +48,49 @@ class Statement:
 
     def read(self, values: list[Any]) -> list[list[Any]]:
         database = connections[DEFAULT_DB_ALIAS]
-        with database.wrap_database_errors:
-            found = list(map(list, self._run(database, values).fetchall()))
+        found = list(map(list, self._run(database, values).fetchall()))
         for row in found:
-            for index, convert, column in self._outputs:
+            for index, convert, column in self._converters:
                 row[index] = convert(row[index], column, database)
         return found
 
     def _run(self, database: BaseDatabaseWrapper, values: list[Any]) -> Any:
-        for index, prepare in self._inputs:
+        for index, prepare in self._preparers:
             values[index] = prepare(values[index], database)
-        cursor = self._cursor(database)
-        cursor.execute(self._sql, values)
+        cursor = self._preparing_cursor(database) if self.on_postgresql else database.cursor()
+        cursor.execute(self._text, values)
         return cursor.cursor
 
-    def _cursor(self, database: BaseDatabaseWrapper) -> CursorWrapper:
-        if self._driver_cursor is None:
-            return database.cursor()
+    def _preparing_cursor(self, database: BaseDatabaseWrapper) -> CursorWrapper:
+        """Django's own pastes the values into the text. This one is kept, so that it learns the types once."""
         if database.connection is None:
             database.ensure_connection()
-        wrap = database.make_debug_cursor if database.queries_logged else database.make_cursor
-        with database.wrap_database_errors:
-            return wrap(self._driver_cursor(database.connection))
+        kept = vars(database.connection).setdefault("okayed_cursors", {})
+        if self._text not in kept:
+            from psycopg import RawCursor
+
+            kept[self._text] = RawCursor(database.connection)
+        return (database.make_debug_cursor if database.queries_logged else database.make_cursor)(kept[self._text])
+
+
+Write = tuple[Statement, list[Any]]
+
+
+def write_all(writes: Sequence[Write]) -> None:
+    """Inside a transaction. PostgreSQL gets a few at a time as one statement, so no two may touch the same row."""
+    size = TOGETHER if writes and writes[0][0].on_postgresql else 1
+    for start in range(0, len(writes), size):
+        statements, values = zip(*writes[start : start + size], strict=True)
+        _combined(statements).write(list(chain.from_iterable(values)))
+
+
+@lru_cache(maxsize=256)
+def _combined(statements: tuple[Statement, ...]) -> Statement:
+    *others, last = statements
+    if not others:
+        return last
+    clauses = ", ".join(f"write_{number} AS ({other.sql})" for number, other in enumerate(others))
+    return Statement(f"WITH {clauses} {last.sql}", [field for each in statements for field in each.inputs])
 
 
 class Slot(models.Expression):

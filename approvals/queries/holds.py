@@ -19,7 +19,7 @@ def holds_on(request: Request, *, now: datetime) -> list[Hold]:
         customer=request.customer_key or None,
         since=now - limits.HOLD,
     )
-    return rows(Hold).instances(found)
+    return list(map(rows(Hold).instance, found))
 
 
 @Query
