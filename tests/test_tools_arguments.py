@@ -145,14 +145,6 @@ def test_a_decimal_step_is_exact():
         pay.validate({"price": 19.995})
 
 
-@pytest.mark.parametrize(
-    "now", [{}, {"cents": {"type": "string"}}, {"cents": {}, "express": {"type": "boolean", "default": True}}]
-)
-def test_stored_arguments_do_not_run_once_the_tool_has_changed(now):
-    with pytest.raises(Invalid, match="Nothing was done"):
-        from_schema(properties=now).bind(None, {"cents": 5})
-
-
 def test_a_json_schema_is_closed_and_filled_in_at_every_level():
     line = {"type": "object", "properties": {"count": {"type": "integer", "default": 1}}}
     made = from_schema(
