@@ -73,7 +73,7 @@ def summarise(*, actor: Actor) -> Summary:
     return Summary(
         count=min(count, COUNT_UP_TO),
         capped=count > COUNT_UP_TO,
-        oldest=mine.order_by("created_at").values_list("created_at", flat=True).first() if count else None,
+        oldest=_oldest(actor) if count else None,
         waiting_for_others=not count and Request.objects.filter(status__in=states.NEEDS_A_PERSON).exists(),
     )
 
@@ -96,6 +96,12 @@ def request_for_all_desks(*, request_id: str) -> Request:
 def _for(actor: Actor) -> QuerySet[Request]:
     actor.require(Role.REVIEWER)
     return Request.objects.filter(in_audience(actor))
+
+
+def _oldest(actor: Actor) -> datetime | None:
+    """One status at a time. Asked for both, PostgreSQL reads the history from its start until it meets one."""
+    times = _for(actor).order_by("created_at").values_list("created_at", flat=True)
+    return min(filter(None, (times.filter(status=status).first() for status in states.NEEDS_A_PERSON)), default=None)
 
 
 def _matching(filters: Filters) -> Q:

@@ -10,7 +10,8 @@ from fractions import Fraction
 from typing import NamedTuple
 
 from babel.numbers import get_currency_precision
-from django.db.models import Count, F, OuterRef, Prefetch, Q, QuerySet, Subquery, Sum
+from django.db.models import Count, F, OuterRef, Prefetch, Q, QuerySet, Subquery, Sum, TextField
+from django.db.models.functions import Cast
 
 from approvals.actors import Actor, Role
 from approvals.models import Decision, Request, User
@@ -96,8 +97,9 @@ def page_of(rows: QuerySet[Request], *, before: int | None = None, after: int | 
 
 
 def summarise(rows: QuerySet[Request]) -> Summary:
+    # Grouped by an expression, or SQLite walks the whole index of amounts for its order, whatever the filters.
     # Added in two halves, because a plain sum of huge amounts overflows on SQLite.
-    groups = rows.values("currency", "status", "automatic").annotate(
+    groups = rows.values("automatic", code=Cast("currency", TextField()), state=Cast("status", TextField())).annotate(
         count=Count("*"), high=Sum(F("amount_minor") / _SPLIT), low=Sum(F("amount_minor") % _SPLIT)
     )
     requests = automatic = 0
@@ -106,10 +108,10 @@ def summarise(rows: QuerySet[Request]) -> Summary:
     for group in groups:
         requests += group["count"]
         automatic += group["count"] if group["automatic"] else 0
-        if currency := group["currency"]:
+        if currency := group["code"]:
             minor = group["high"] * _SPLIT + group["low"]
             asked[currency] += minor
-            executed[currency] += minor if group["status"] == Status.SUCCEEDED else 0
+            executed[currency] += minor if group["state"] == Status.SUCCEEDED else 0
     totals = [Total(Amount(asked[code], code), Amount(executed[code], code)) for code in sorted(asked)]
     return Summary(requests, automatic, totals)
 

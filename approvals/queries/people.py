@@ -50,7 +50,8 @@ def active_people(role: Role) -> list[User]:
 
 def known_groups(*, actor: Actor) -> list[str]:
     """Those that a person is in or a rule names."""
-    groups = {group for user in list_people(actor=actor) for group in user.groups}
+    actor.require(Role.ADMIN)
+    groups = {group for theirs in User.objects.values_list("groups", flat=True) for group in theirs}
     for _, rule in _review_rules():
         groups |= {rule.group, rule.escalate and rule.escalate.group}
     return sorted(groups - {None})

@@ -2,9 +2,9 @@
 
 from collections import Counter, defaultdict
 from datetime import date, datetime, timedelta
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
-from django.db.models import Case, Count, F, Q, QuerySet, Value, When
+from django.db.models import Case, Count, DurationField, Func, Q, QuerySet, Value, When
 from django.db.models.functions import TruncDate
 
 from approvals.actors import Actor, Role
@@ -23,6 +23,16 @@ _OUTCOMES = {
     "automatic": Q(automatic=True),
     "approved": ~Q(decided_by=""),
 }
+
+
+class _Elapsed(Func):
+    """One time less another. On SQLite, Django's own subtraction calls Python for every row."""
+
+    template, arg_joiner, output_field = "(%(expressions)s)", " - ", DurationField()
+
+    def as_sqlite(self, compiler: Any, connection: Any, **_: Any) -> Any:
+        microseconds = "(CAST(ROUND((julianday(%(expressions)s)) * 86400000) AS INTEGER) * 1000)"
+        return self.as_sql(compiler, connection, template=microseconds, arg_joiner=") - julianday(")
 
 
 class Waits(NamedTuple):
@@ -64,9 +74,10 @@ def _days(requests: QuerySet[Request]) -> dict[date, Counter[str]]:
 
 
 def _waits(requests: QuerySet[Request]) -> Waits:
-    decided = requests.exclude(decided_by="").exclude(decided_at=None).annotate(wait=F("decided_at") - F("created_at"))
+    decided = requests.exclude(decided_by="").exclude(decided_at=None)
+    decided = decided.annotate(wait=_Elapsed("decided_at", "created_at"))
     band = Case(*(When(wait__lt=end, then=number) for number, end in enumerate(WAITS)), default=len(WAITS))
-    counts = dict(decided.annotate(band=band).values_list("band").annotate(Count("id")))
+    counts = dict(decided.annotate(band=band).values_list("band").annotate(count=Count("*")))
     ordered, total = decided.order_by("wait").values_list("wait", flat=True), sum(counts.values())
 
     def percentile(percent: int) -> timedelta | None:

@@ -4,14 +4,20 @@ import json
 from datetime import datetime, timedelta
 
 from django import template
-from django.utils import dateformat, timezone
+from django.utils import timezone
 from django.utils.html import format_html, format_html_join
 
 from approvals import display
 
 register = template.Library()
 
-_TIME_FORMATS = {"datetime": "j M Y, H:i", "date": "j M Y", "time": "H:i", "seconds": "H:i:s"}
+# Python's own formats, because Django's look up a translation for each part, on every row of a list.
+_TIME_FORMATS = {
+    "datetime": "{0.day} {0:%b %Y, %H:%M}",
+    "date": "{0.day} {0:%b %Y}",
+    "time": "{0:%H:%M}",
+    "seconds": "{0:%H:%M:%S}",
+}
 
 
 @register.filter
@@ -36,9 +42,9 @@ def when(moment: datetime | None, style: str = "datetime") -> str:
     return format_html(
         '<time datetime="{}" title="{} ({})">{}</time>',
         local.isoformat(timespec="seconds"),
-        dateformat.format(local, "l j F Y, H:i:s O"),
+        f"{local:%A} {local.day} {local:%B %Y, %H:%M:%S %z}",
         timezone.get_current_timezone_name(),
-        dateformat.format(local, _TIME_FORMATS[style]),
+        _TIME_FORMATS[style].format(local),
     )
 
 
