@@ -29,7 +29,7 @@ UNDONE = {
 READING = {"check": "", "migrate": "", "policy export": "", "policy simulate": "{folder}/stricter.toml"}
 READING |= {"audit checkpoint": "", "audit public-key": ""}
 READ_ALL = ("audit verify", "audit export --format=jsonl", "audit export --format=csv")
-# Real processes. These change the installation for good, so they come last and in this order.
+# Timed once, after the rest, because they change the installation for good.
 LAST = ("serve", "worker", "audit erase", "audit rotate-key", "movedb")
 
 
@@ -40,10 +40,8 @@ def jobs(stack):
     call_command("policy", "export", stdout=(policy := io.StringIO()))
     (stack.folder / "stricter.toml").write_text(policy.getvalue().replace("200", "150"))
     for name, arguments in (UNDONE | READING).items():
-        line = f"{name} {arguments}".split()
-        yield Job(
-            f"okayed {name}", partial(_call, *(word.format(folder=stack.folder) for word in line)), name in UNDONE
-        )
+        words = [word.format(folder=stack.folder) for word in f"{name} {arguments}".split()]
+        yield Job(f"okayed {name}", partial(_call, *words), undo=name in UNDONE, proportional=name == "policy simulate")
     for line in READ_ALL:
         yield Job(f"okayed {line}", partial(_call, *line.split()), reads_all=True)
 
@@ -56,7 +54,7 @@ def last_jobs(stack):
         yield process("okayed worker, until its first heartbeat", partial(_work, stack))
     # On SQLite an erasure rewrites the file, so that no copy of the content stays in it.
     erase = partial(_call, "audit", "erase", f"--customer={FREQUENT_CUSTOMER}")
-    yield process("okayed audit erase", erase)
+    yield process("okayed audit erase", erase, proportional=on_sqlite)
     yield process("okayed audit rotate-key", partial(stack.run, "audit", "rotate-key"))
     if on_sqlite:
         yield process("okayed movedb, with PostgreSQL's start", partial(_move, stack), reads_all=True)

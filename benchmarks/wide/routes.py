@@ -22,6 +22,7 @@ class Use(NamedTuple):
     who: str = ""
     on: str = ""
     """Which of the world's values stands for the route's id."""
+    proportional: bool = False
 
 
 # A route that is not here is called once, as the table of access has it. A form is posted only if it is here.
@@ -31,11 +32,11 @@ USES = {
     "POST requests/<request_id>/answer/": [Use(data={"answer": "approve", "revision": 1})],
     "POST desk/decline/": [Use(data={"ticked": "<request_id>:1", "why": "Duplicate"})],
     "GET history/": [Use(), Use(f"tool={REFUND}&over=200&outcome=by_people"), Use("decider=sam"), Use("rule=Recall")],
-    "GET history/totals/": [Use(), Use("since=<last_week>"), Use(f"customer={FREQUENT_CUSTOMER}")],
+    "GET history/totals/": [Use(proportional=True), Use("since=<last_week>"), Use(f"customer={FREQUENT_CUSTOMER}")],
     "GET history/events/": [Use(), Use("kind=decisions&actor=sam")],
-    "GET history/reports/": [Use(), Use("since=<last_year>")],
-    "GET history/sample/": [Use(), Use(SAMPLE)],
-    "POST history/sample.csv": [Use(SAMPLE)],
+    "GET history/reports/": [Use(), Use("since=<last_year>", proportional=True)],
+    "GET history/sample/": [Use(), Use(SAMPLE, proportional=True)],
+    "POST history/sample.csv": [Use(SAMPLE, proportional=True)],
     "GET runs/": [Use(query, who=who) for query in ("", "status=idle") for who in ("auditor", "reviewer")],
     "GET runs/<run_id>/changes/": [Use("mark=old&final=0")],
     "POST runs/<run_id>/stop/": [Use()],
@@ -48,7 +49,7 @@ USES = {
     "POST tools/edit/change/": [Use("tool=refund_order", {"default": "block"})],
     "GET tools/versions/compare/": [Use("old=0&new=1")],
     "GET tools/versions/download/": [Use("version=1")],
-    "GET tools/versions/restore/": [Use("version=0"), Use("version=0&replay=1")],
+    "GET tools/versions/restore/": [Use("version=0"), Use("version=0&replay=1", proportional=True)],
     "POST people/invite/": [Use(data={"username": "newcomer", "roles": "reviewer"})],
     "POST keys/new/": [Use(data={"name": "another", "scope": "agent"})],
     "POST accounts/login/": [Use(data={"login": "admin", "password": PASSWORD}, who="nobody")],
@@ -89,7 +90,7 @@ def _job(world, method, row, use, usual):
     call = partial(_call, world, method, world.fill(target), data, use.who or usual)
     name = f"{method} {address}" + (f" as {use.who}" if use.who else "")
     reads_all = row.route in READ_ALL
-    return Job(name, call, undo=method == "POST" and not reads_all, reads_all=reads_all)
+    return Job(name, call, undo=method == "POST" and not reads_all, proportional=use.proportional, reads_all=reads_all)
 
 
 def _call(world, method, path, data, who):

@@ -18,15 +18,17 @@ class Job(NamedTuple):
     run: Callable[[], object]
     undo: bool = False
     """Roll it back, so that every sample meets the same data."""
+    proportional: bool = False
+    """It answers for every row of the log, or of a period, so its work grows with them by nature."""
     reads_all: bool = False
-    """Its work is by nature proportional to the log."""
+    """It handles every event, which is too slow to repeat."""
     in_process: bool = True
 
 
 class Timing(NamedTuple):
     ms: float
     queries: int | None
-    events_read: int | None = None
+    log_size: int | None = None
 
 
 def best_of(samples, jobs, *, events=None):
@@ -35,7 +37,7 @@ def best_of(samples, jobs, *, events=None):
     for _ in range(samples):
         for job in jobs:
             if (known := best.get(job.name)) is None or (job.in_process and not job.reads_all and known.ms < LONG_MS):
-                timing = _once(job)._replace(events_read=events if job.reads_all else None)
+                timing = _once(job)._replace(log_size=events if job.proportional or job.reads_all else None)
                 best[job.name] = timing if known is None or timing.ms < known.ms else known
     return best
 

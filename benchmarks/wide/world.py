@@ -13,6 +13,7 @@ from agent.actions import start_run, stop_run
 from agent.models import Run, RunStatus
 from approvals.actions.claim import claim
 from approvals.actions.invitations import invite
+from approvals.actions.monitoring import BATCH, count_events
 from approvals.actions.outcomes import give_up
 from approvals.actions.outside import submit_call
 from approvals.actions.submit import submit
@@ -43,6 +44,9 @@ def build(scale, model):
     today = timezone.localdate()
     values |= {"seq": current_gate().seq, "version": current_gate().policy_version}
     values |= {"last_week": today - timedelta(days=7), "last_year": today - timedelta(days=364)}
+    # What the workers and autovacuum would have done by now. Okayed never analyses SQLite, so neither does this.
+    for _ in range(0, current_gate().seq, BATCH):
+        count_events()
     if connection.vendor == "postgresql":
         with connection.cursor() as cursor:
             cursor.execute("VACUUM ANALYZE")
