@@ -227,6 +227,7 @@ CELERY_BROKER_TRANSPORT_OPTIONS = {
 CELERY_BROKER_POOL_LIMIT = 1_000  # Connections open on demand. No publisher queues behind one that is timing out.
 CELERY_BROKER_CONNECTION_MAX_RETRIES = None
 CELERY_BROKER_CONNECTION_RETRY_ON_STARTUP = True
+CELERY_RESULT_BACKEND_THREAD_SAFE = True  # There is none. Otherwise each request's thread builds its own stand-in.
 CELERY_TASK_DEFAULT_QUEUE = "okayed"
 CELERY_WORKER_POOL = "threads"
 CELERY_WORKER_CONCURRENCY = OKAYED_WORKER_THREADS

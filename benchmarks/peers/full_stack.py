@@ -19,6 +19,10 @@ from benchmarks.peers.probe import WARM_UP
 from benchmarks.rig import installation
 
 AGENTS = "benchmarks.peers.agents"
+RULES = [
+    {"name": "Small", "then": "allow", "up_to": "20 USD", "cap": {"total": "50 USD"}},
+    {"name": "Large", "then": "review", "over": "500 USD", "approvals": 2},
+]
 
 
 class Shop:
@@ -32,7 +36,8 @@ class Shop:
         stack.add_user("sam")
         self.service = stack.api(stack.add_key("shop", "agent"))
         self.reviewer = stack.api(stack.add_key("sam", "review"))
-        publish_policy(actor=operator("benchmark"), policy=parse_policy(POLICY), based_on=0, reason="-")
+        policy = parse_policy({"tools": {"refund_order": {"rules": RULES}}})
+        publish_policy(actor=operator("benchmark"), policy=policy, based_on=0, reason="-")
         with connection.cursor() as cursor:
             cursor.execute(workload.LEDGER)
             # The tool's first act is its insert, so this is a little after its first line, on a clock that we share.
@@ -47,18 +52,6 @@ class Shop:
         self.reviewer.decide(request, "approve")
         assert self.service.read(path, wait=60)["reply"] == workload.DONE
         return approved
-
-
-POLICY = {
-    "tools": {
-        "refund_order": {
-            "rules": [
-                {"name": "Small", "then": "allow", "up_to": "20 USD", "cap": {"total": "50 USD"}},
-                {"name": "Large", "then": "review", "over": "500 USD", "approvals": 2},
-            ]
-        }
-    }
-}
 
 
 def refunded_at(order_ids):
