@@ -9,9 +9,8 @@ from agent import conversation, limits
 from agent.checking import Check, tool_of
 from agent.executor import Fault, Job, Refusal, Returned, as_text
 from agent.loop import untrusted
-from agent.loop.execution import rest_or_end_turn
 from agent.loop.leases import Lease
-from agent.loop.results import answer, close_turn, turn_away
+from agent.loop.results import answer, close_turn, rest_or_end_turn, turn_away
 from agent.models import CallRecord, Run
 from agent.tools import Tool
 from approvals.actions.changes import first_open
