@@ -25,6 +25,6 @@ class ViewerQuery(Generic[M]):
 
     def __call__(self, actor: Actor, **slots: Any) -> list[M]:
         try:
-            return rows(self._model).instances(self._query_of(actor)(**slots))
+            return [rows(self._model).instance(row) for row in self._query_of(actor)(**slots)]
         except EmptyResultSet:
             return []

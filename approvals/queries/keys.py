@@ -20,9 +20,9 @@ def usable_key(*, secret: str) -> ApiKey | None:
     if not (found := _usable(digest=ApiKey.digest_of(secret))):
         return None
     width = len(rows(ApiKey).names)
-    [key] = rows(ApiKey).instances([found[0][:width]])
+    key = rows(ApiKey).instance(found[0][:width])
     if key.user_id is not None:
-        [key.user] = rows(User).instances([found[0][width:]])
+        key.user = rows(User).instance(found[0][width:])
     return key
 
 
