@@ -49,7 +49,7 @@ OKAYED_AGENTS = env.str("OKAYED_AGENTS", default="")
 OKAYED_URL = _address("OKAYED_URL").rstrip("/")
 OKAYED_SIGNING_KEY = env.str("OKAYED_SIGNING_KEY", default="") or home.secret(OKAYED_HOME / "signing.key")
 OKAYED_RATE_LIMIT = _count("OKAYED_RATE_LIMIT", default=30_000)
-OKAYED_WORKER_THREADS = _count("OKAYED_WORKER_THREADS", default=300)
+OKAYED_WORKER_THREADS = _count("OKAYED_WORKER_THREADS", default=450)
 OKAYED_NOTIFY = notify.from_environment(env.ENVIRON)
 OKAYED_RUNNER = "agent.bridge.AgentRunner"
 

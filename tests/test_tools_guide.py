@@ -50,7 +50,7 @@ def test_the_check_refuses_too_much_and_gives_the_reviewer_its_facts(gate, model
 def test_an_interrupted_refund_is_paid_once(gate, guide, clock, monkeypatch):
     gate.start(REFUND, DONE)
     with monkeypatch.context() as patch:
-        patch.setattr("agent.loop.execution.report", lambda **outcome: 1 / 0)
+        patch.setattr("agent.loop.reporting.report", lambda **outcome: 1 / 0)
         request = gate.decide(Request.objects.get())
 
     clock.advance(minutes=1)

@@ -19,10 +19,6 @@ from benchmarks.peers.probe import WARM_UP
 from benchmarks.rig import installation
 
 AGENTS = "benchmarks.peers.agents"
-RULES = [
-    {"name": "Small", "then": "allow", "up_to": "20 USD", "cap": {"total": "50 USD"}},
-    {"name": "Large", "then": "review", "over": "500 USD", "approvals": 2},
-]
 
 
 class Shop:
@@ -36,7 +32,7 @@ class Shop:
         stack.add_user("sam")
         self.service = stack.api(stack.add_key("shop", "agent"))
         self.reviewer = stack.api(stack.add_key("sam", "review"))
-        policy = parse_policy({"tools": {"refund_order": {"rules": RULES}}})
+        policy = parse_policy(workload.POLICY)
         publish_policy(actor=operator("benchmark"), policy=policy, based_on=0, reason="-")
         with connection.cursor() as cursor:
             cursor.execute(workload.LEDGER)

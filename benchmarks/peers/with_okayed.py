@@ -22,12 +22,8 @@ from approvals.management.base import open_gate
 from approvals.models import Answer
 from approvals.models.rows import rows
 from approvals.policy.validation import parse_policy
+from benchmarks.peers import workload
 from okayed import working
-
-RULES = [
-    {"name": "Small", "then": "allow", "up_to": "20 USD", "cap": {"total": "50 USD"}},
-    {"name": "Large", "then": "review", "over": "500 USD", "approvals": 2},
-]
 
 
 class Workers(ThreadPoolExecutor):
@@ -62,7 +58,7 @@ def approve(request):
 open_gate()
 shop, admin = actors.service("shop"), actors.operator("benchmark")
 reviewer = add_user(actor=admin, username="sam", password=None, roles=["reviewer"], groups=[]).as_actor()
-publish_policy(actor=admin, policy=parse_policy({"tools": {"refund_order": {"rules": RULES}}}), based_on=0, reason="-")
+publish_policy(actor=admin, policy=parse_policy(workload.POLICY), based_on=0, reason="-")
 workers, for_good = Workers(), ExitStack()
 dispatch.work_in(workers)
 for_good.enter_context(working.sweeping())

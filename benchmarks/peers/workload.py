@@ -27,6 +27,13 @@ TOOLS = [
     )
 ]
 
+_RULES = [
+    {"name": "Small", "then": "allow", "up_to": "20 USD", "cap": {"total": "50 USD"}},
+    {"name": "Large", "then": "review", "over": "500 USD", "approvals": 2},
+]
+POLICY = {"tools": {"refund_order": {"rules": _RULES}}}
+"""Okayed's alone. Its amount rules make every evaluation read the order's running total."""
+
 refund_started_at = {}
 """By order, on the clock of `time.perf_counter`."""
 
