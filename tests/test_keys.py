@@ -1,5 +1,7 @@
 """Making, seeing and revoking API keys in the pages."""
 
+import re
+
 import pytest
 from django.contrib.sessions.models import Session
 from django.test import Client
@@ -30,6 +32,12 @@ def test_an_agent_key_is_shown_once_shows_its_last_use_and_stops_when_revoked(ga
         alex.post(f"/keys/{ApiKey.objects.get().pk}/revoke/")
     assert status_with(secret) == 401
     assert gate.events(name__startswith="key.") == ["key.added", "key.revoked"]
+
+
+def test_the_keys_page_leads_to_the_api_reference(gate):
+    sam = signed_in(gate.user())
+    [address] = re.findall(r'href="([^"]+)">API reference', sam.get("/keys/").text)
+    assert "Start run" in sam.get(address).text
 
 
 def test_a_reviewer_sees_and_revokes_only_their_own_keys(gate):
