@@ -152,6 +152,16 @@ def test_a_person_turns_their_mail_off_and_on(gate, follow, smtp, client):
         assert smtp.take() == mailed
 
 
+@pytest.mark.parametrize(
+    ("role", "in_menu", "has_switch"), [("reviewer", True, True), ("admin", True, False), ("auditor", False, False)]
+)
+def test_only_someone_who_can_get_mail_is_offered_its_switch(gate, client, role, in_menu, has_switch):
+    client.force_login(gate.user("kim", role))
+    page = client.get("/notifications/").text
+
+    assert ('href="/notifications/"' in page, 'name="mail"' in page) == (in_menu, has_switch)
+
+
 def test_slack_gets_a_count_and_a_link_while_other_receivers_are_dead(gate, follow, smtp, endpoint):
     add_people(gate, "sam")
     turn = follow(smtp.env | {"OKAYED_SLACK_URL": endpoint.url})
