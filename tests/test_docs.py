@@ -1,9 +1,11 @@
-"""The docs point only at tests, files and headings that exist."""
+"""The docs point only at tests, files and headings that exist, and leave out no page or command."""
 
 import re
 from pathlib import Path
 
 import pytest
+
+from okayed.cli import COMMANDS
 
 ROOT = Path(__file__).parents[1]
 PAGES = [*sorted(ROOT.glob("*.md")), *sorted(ROOT.glob("docs/**/*.md"))]
@@ -30,6 +32,15 @@ def test_names():
 @each_page
 def test_every_test_that_a_page_names_exists(page, test_names):
     assert set(re.findall(r"\btest_\w+(?:\.py)?", prose(page))) - test_names == set()
+
+
+def test_the_readme_links_to_every_page():
+    readme = prose(ROOT / "README.md")
+    assert [page.name for page in ROOT.glob("docs/*.md") if f"(docs/{page.name})" not in readme] == []
+
+
+def test_operations_lists_every_command():
+    assert set(COMMANDS) - set(re.findall(r"`(\w+)", prose(ROOT / "docs/operations.md"))) == set()
 
 
 @each_page
