@@ -60,13 +60,13 @@ class Killed(BaseException):
 def dying(point):
     """Every action has two boundaries: just before it commits, and just after."""
     boundaries = count()
-    write_events, send_hints = Action.write_events, Action.send_hints
+    write, send_hints = Action.write, Action.send_hints
 
     def has(act, status):
         return any(request.status == status for request in act.changed_requests.values())
 
     def before_commit(act):
-        write_events(act)
+        write(act)
         if point == next(boundaries) or (point == "dies after the effect" and has(act, "succeeded")):
             raise Killed
 
@@ -76,7 +76,7 @@ def dying(point):
         send_hints(act)
 
     with pytest.MonkeyPatch.context() as patch, suppress(Killed):
-        patch.setattr(Action, "write_events", before_commit)
+        patch.setattr(Action, "write", before_commit)
         patch.setattr(Action, "send_hints", after_commit)
         yield
 

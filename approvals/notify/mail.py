@@ -57,6 +57,7 @@ class Mail(Receiver):
         """Returns the server's code if it refuses this one message. Any other failure would be everyone's."""
         smtp = self.smtp
         server = EmailBackend(
+            alias=self.name,  # From Django 6.1, a backend with no name is deprecated.
             host=smtp.host,
             port=smtp.port,
             username=smtp.username,

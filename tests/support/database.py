@@ -6,7 +6,7 @@ import environ
 import pytest
 from django.core.cache import cache
 from django.core.management import call_command
-from django.db import connection, connections, transaction
+from django.db import close_old_connections, connection, connections, transaction
 
 from approvals.audit import triggers
 
@@ -37,7 +37,9 @@ def django_db_setup(request, django_test_environment, django_db_blocker):
 
 
 @pytest.fixture
-def database(django_db_setup, django_db_blocker):
+def database(django_db_setup, django_db_blocker, monkeypatch):
+    # Channels' test client stops threads from closing their connections, which suits only tests that never commit.
+    monkeypatch.setattr("channels.testing.application.no_op", close_old_connections)
     with django_db_blocker.unblock():
         empty_database()
         yield
