@@ -7,6 +7,8 @@ import uuid
 from django.conf import settings
 from django.db import migrations, models
 
+from approvals.audit import triggers
+
 
 class Migration(migrations.Migration):
     initial = True
@@ -499,5 +501,10 @@ class Migration(migrations.Migration):
             constraint=models.UniqueConstraint(
                 fields=("request", "revision", "user", "answer"), name="nobody_counts_twice"
             ),
+        ),
+        # Makes the audit log append-only. On SQLite, a later migration that rebuilds its table must do this again.
+        migrations.RunPython(
+            lambda apps, editor: triggers.install(editor.connection),
+            lambda apps, editor: triggers.drop(editor.connection),
         ),
     ]
