@@ -177,3 +177,13 @@ def test_a_subset_that_cannot_work_is_refused(deploy, service):
     assert "must include 'lookup_order'" in refusal(start(service, tools=["refund_order"]), 422)
     deploy(lookup_order, tool_choice="any")
     assert "cannot be empty" in refusal(start(service, tools=[]), 422)
+
+
+def test_a_search_in_a_reply_that_was_cut_off_gets_an_error_like_any_other_call(gate, model, deploy):
+    deploy(*TOOLS, tool_search=True)
+
+    gate.start(reply(call("search_tools", query="refund"), stop="max_tokens"), say("Sorry."))
+
+    [result] = model.results()
+    assert result["is_error"] is True
+    assert "ended before this call was complete" in result["content"]

@@ -6,7 +6,6 @@ from django.db import connections
 
 from agent import limits, output, registry, search
 from agent.loop import untrusted
-from agent.loop.admission import is_new
 from agent.loop.leases import Lease
 from agent.loop.results import answer, close_turn, turn_away
 from agent.models import CallRecord, Run, RunStatus, Speaker
@@ -85,14 +84,14 @@ def _take_reply(lease: Lease, reply: Reply) -> None:
         untrusted.note_source(run, untrusted.SERVER_TOOLS)
     lease.append(Speaker.ASSISTANT, storable(reply.content))
     proposed = provider_for(run.setup.model).calls(reply.content)
-    run.calls = [_record(run, search.unwrap(run.setup, call), index) for index, call in enumerate(proposed)]
+    run.calls = [_record(run, search.unwrap(run.setup, call), index, reply.stop) for index, call in enumerate(proposed)]
 
 
 def _take_stop(lease: Lease, reply: Reply, typed: Json | Invalid | None) -> None:
     run = lease.run
     if proposed := run.calls:
-        for record in filter(is_new, proposed):
-            turn_away(run, record, INCOMPLETE)
+        for record in proposed:
+            turn_away(run, record, record["problem"])
         close_turn(lease)
 
     if reply.stop == Stop.FULL:
@@ -111,11 +110,13 @@ def _take_stop(lease: Lease, reply: Reply, typed: Json | Invalid | None) -> None
         _say_instead(lease, NO_REPLY)
 
 
-def _record(run: Run, call: ProposedCall, index: int) -> CallRecord:
+def _record(run: Run, call: ProposedCall, index: int, stop: Stop) -> CallRecord:
     record = CallRecord(
         id=storable(call.id), key=str(uuid.uuid4()), tool=repair(call.tool), arguments=storable(call.arguments)
     )
-    if index >= limits.CALLS_A_TURN:
+    if stop != Stop.CALLS:
+        record["problem"] = INCOMPLETE
+    elif index >= limits.CALLS_A_TURN:
         record["problem"] = TOO_MANY
     elif call.problem:
         record["problem"] = storable(call.problem)
