@@ -5,13 +5,11 @@ from uuid import UUID
 
 from approvals import limits
 from approvals.actions import changes
-from approvals.actions.authority import present_authority
-from approvals.actions.refusals import record_refusal
-from approvals.actions.transaction import Action, action
+from approvals.actions.refusals import vouching
+from approvals.actions.transaction import Action
 from approvals.actors import Actor
-from approvals.errors import Conflict, Forbidden
+from approvals.errors import Conflict
 from approvals.models import Hold, HoldKind, Request
-from approvals.queries.requests import why_not_vouch
 from approvals.values import check_text
 
 
@@ -36,16 +34,7 @@ def set_hold(act: Action, request: Request, kind: HoldKind) -> None:
 
 def lift_hold(*, actor: Actor, request_id: UUID, reason: str) -> None:
     check_text(reason, name="The reason", limit=limits.REASON_CHARS, required=True)
-    try:
-        with action() as act:
-            request = changes.load(request_id)
-            actor, _ = present_authority(actor)
-            if why := why_not_vouch(actor, request):
-                raise Forbidden(why)
-            if not request.holds.filter(lifted_at=None).update(lifted_at=act.now):
-                raise Conflict("This request has no hold to lift.")
-            changes.record(act, request, "hold.lifted", actor=actor, content={"note": reason})
-    except (Forbidden, Conflict) as refusal:
-        tried = {"answer": "lift_hold"}
-        record_refusal(refusal, actor=actor, request_id=request_id, attempt=tried, words={"note": reason})
-        raise
+    with vouching(actor, request_id, answer="lift_hold", words={"note": reason}) as (act, request, person):
+        if not request.holds.filter(lifted_at=None).update(lifted_at=act.now):
+            raise Conflict("This request has no hold to lift.")
+        changes.record(act, request, "hold.lifted", actor=person, content={"note": reason})

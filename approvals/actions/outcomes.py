@@ -4,14 +4,12 @@ from uuid import UUID
 
 from approvals import limits, replies
 from approvals.actions import changes, recall
-from approvals.actions.authority import present_authority
 from approvals.actions.holds import set_hold
-from approvals.actions.refusals import record_refusal
+from approvals.actions.refusals import vouching
 from approvals.actions.transaction import Action, action
 from approvals.actors import Actor
-from approvals.errors import Conflict, Forbidden
+from approvals.errors import Conflict
 from approvals.models import HoldKind, Request
-from approvals.queries.requests import why_not_vouch
 from approvals.states import Status
 from approvals.values import Json, check_text, cut
 
@@ -54,29 +52,21 @@ def give_up(*, actor: Actor, request_id: UUID, cause: str, result: str = "") -> 
 def resolve_unknown(*, actor: Actor, request_id: UUID, happened: bool, note: str = "") -> Request:
     note = check_text(note, name="The note", limit=limits.REASON_CHARS).strip()
     content = {"note": note} if note else {}
-    try:
-        with action() as act:
-            request = changes.load(request_id)
-            actor, _ = present_authority(actor)
-            if why := why_not_vouch(actor, request):
-                raise Forbidden(why)
-            if request.status in (Status.SUCCEEDED, Status.FAILED):
-                who = request.resolved_by or "The tool"
-                raise Conflict(f"{who} already recorded the outcome: {request.status}.")
-            if request.status != Status.UNKNOWN:
-                raise Conflict(f"This request is {request.status}, so it has no unknown outcome to record.")
-            fields: Json = {"status": Status.SUCCEEDED, "result": replies.HAPPENED}
-            if not happened:
-                fields = {"status": Status.FAILED, "message": replies.DID_NOT_HAPPEN}
-                set_hold(act, request, HoldKind.DID_NOT_HAPPEN)
-            changes.change(
-                act, request, "request.resolved", actor=actor, content=content, resolved_by=actor.name, **fields
-            )
-            return request
-    except (Forbidden, Conflict) as refusal:
-        tried = {"answer": "happened" if happened else "did_not_happen"}
-        record_refusal(refusal, actor=actor, request_id=request_id, attempt=tried, words=content)
-        raise
+    answer = "happened" if happened else "did_not_happen"
+    with vouching(actor, request_id, answer=answer, words=content) as (act, request, person):
+        if request.status in (Status.SUCCEEDED, Status.FAILED):
+            who = request.resolved_by or "The tool"
+            raise Conflict(f"{who} already recorded the outcome: {request.status}.")
+        if request.status != Status.UNKNOWN:
+            raise Conflict(f"This request is {request.status}, so it has no unknown outcome to record.")
+        fields: Json = {"status": Status.SUCCEEDED, "result": replies.HAPPENED}
+        if not happened:
+            fields = {"status": Status.FAILED, "message": replies.DID_NOT_HAPPEN}
+            set_hold(act, request, HoldKind.DID_NOT_HAPPEN)
+        changes.change(
+            act, request, "request.resolved", actor=person, content=content, resolved_by=person.name, **fields
+        )
+        return request
 
 
 def _unknown(act: Action, request: Request, actor: Actor, cause: str, content: Json) -> None:

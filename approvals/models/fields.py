@@ -8,14 +8,14 @@ from django.db import models
 from approvals.values import dumps
 
 if TYPE_CHECKING:
-    _Field = models.Field[Any, Any]
+    AnyField = models.Field[Any, Any]
 else:
-    _Field = models.Field
+    AnyField = models.Field
 
 _decode = json.JSONDecoder().raw_decode
 
 
-class JSONText(_Field):
+class JSONText(AnyField):
     """JSON kept as text, because jsonb reorders keys and rewrites numbers."""
 
     def get_internal_type(self) -> str:
@@ -28,7 +28,7 @@ class JSONText(_Field):
         return None if value is None else dumps(value)
 
 
-class Tags(_Field):
+class Tags(AnyField):
     """A short list of names, kept as "|a|b|" so that `has` can filter on one."""
 
     def get_internal_type(self) -> str:

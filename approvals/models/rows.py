@@ -9,7 +9,8 @@ from typing import Any, Generic, TypeVar
 from django.db import DEFAULT_DB_ALIAS, connections, models
 from django.db.models.base import ModelState
 
-from approvals.models.statements import Field, Statement, Write
+from approvals.models.fields import AnyField
+from approvals.models.statements import Statement, Write
 
 M = TypeVar("M", bound=models.Model)
 Shape = tuple[tuple[str, int | None], ...]
@@ -21,7 +22,7 @@ class Rows(Generic[M]):
 
     def __init__(self, model: type[M]) -> None:
         self._model, self._table = model, f'"{model._meta.db_table}"'
-        self._fields: dict[str, Field] = {field.attname: field for field in model._meta.concrete_fields}
+        self._fields: dict[str, AnyField] = {field.attname: field for field in model._meta.concrete_fields}
         self.names = tuple(self._fields)
         self._values_of = itemgetter(*self.names)
         self._defaults = [(name, _maker(field)) for name, field in self._fields.items()]
@@ -89,11 +90,11 @@ class Rows(Generic[M]):
         inputs = [*(self._fields[name] for name in names), *self._inputs(shape)]
         return Statement(f"UPDATE {self._table} SET {assignments} {_where(shape)}", inputs)
 
-    def _inputs(self, shape: Shape) -> list[Field]:
+    def _inputs(self, shape: Shape) -> list[AnyField]:
         return [self._fields[name] for name, count in shape for _ in range(count or 0)]
 
 
-def _maker(field: Field) -> Callable[[], Any]:
+def _maker(field: AnyField) -> Callable[[], Any]:
     return field.default if field.has_default() and callable(field.default) else repeat(field.get_default()).__next__
 
 

@@ -7,16 +7,13 @@ through are kept here, and PostgreSQL keeps their plans. Everything else uses th
 from collections.abc import Callable, Iterable, Sequence
 from functools import cached_property, lru_cache
 from itertools import chain
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from django.db import DEFAULT_DB_ALIAS, connections, models
 from django.db.backends.base.base import BaseDatabaseWrapper
 from django.db.backends.utils import CursorWrapper
 
-if TYPE_CHECKING:
-    Field = models.Field[Any, Any]
-else:
-    Field = models.Field
+from approvals.models.fields import AnyField
 
 TOGETHER = 8
 _PLAIN = (models.CharField, models.TextField, models.IntegerField, models.BooleanField)
@@ -26,7 +23,7 @@ _PLAIN_ON_POSTGRESQL = (*_PLAIN, models.DateTimeField, models.UUIDField)
 class Statement:
     """`inputs` holds the field of each `%s`, or None where the value needs no preparing. `outputs` are the columns."""
 
-    def __init__(self, sql: str, inputs: Sequence[Field | None], outputs: Iterable[Any] = ()) -> None:
+    def __init__(self, sql: str, inputs: Sequence[AnyField | None], outputs: Iterable[Any] = ()) -> None:
         database = connections[DEFAULT_DB_ALIAS]
         self.sql, self.inputs, self.on_postgresql = sql, inputs, database.vendor == "postgresql"
         plain = _PLAIN_ON_POSTGRESQL if self.on_postgresql else _PLAIN
@@ -96,7 +93,7 @@ def _combined(statements: tuple[Statement, ...]) -> Statement:
 class Slot(models.Expression):
     """In a `Query`, a value that is given each time it runs. None equals nothing."""
 
-    def __init__(self, name: str, field: Field) -> None:
+    def __init__(self, name: str, field: AnyField) -> None:
         super().__init__(field)
         self.name = name
 
@@ -105,7 +102,7 @@ class Slot(models.Expression):
 
 
 class Query:
-    """A `values_list` query, written with the ORM and compiled when it first runs."""
+    """Written with the ORM, and compiled when it first runs. Each row comes back as a list of its columns."""
 
     def __init__(self, build: Callable[[], "models.QuerySet[Any, Any]"]) -> None:
         self._build = build
