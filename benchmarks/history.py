@@ -4,9 +4,11 @@ import argparse
 import itertools
 import multiprocessing
 import os
+import random
+import statistics
 import subprocess
 import time
-from concurrent.futures import ProcessPoolExecutor
+from contextlib import contextmanager, suppress
 from datetime import timedelta
 from pathlib import Path
 from typing import NamedTuple
@@ -35,51 +37,54 @@ def days(first, last):
 
 
 def addresses():
-    """By name: each filter alone, with common, rare, early and absent values, and each of those beside a common one."""
+    """By name: common, rare, long unused and absent values of each filter, alone, in every pair, and in random crowds."""
     from approvals.models import Request
     from benchmarks import filling
 
     early = Request.objects.order_by("seq")[Request.objects.count() // 20]
-    dates = {"last week": days(7, 1), "an old week": days(340, 334), "no day": days(900, 800)}
-    filters = {
+    when = {
+        "last week": days(7, 1),
+        "an old week": days(340, 334),
+        "no day": days(900, 800),
+        "deep": f"before={early.seq}",
+    }
+    values = {
         "tool": (filling.REFUND, filling.VOUCHER.upper(), filling.RARE_TOOL, "absent"),
-        "over": ("200", "$200", "50000", "1000000"),
-        "up_to": ("20", "0"),
-        "outcome": ("succeeded", "by_people", "automatic", "declined", "failed", "unknown"),
+        "over": ("20", "200", "$200", "50000", "1000000"),
+        "up_to": ("200", "20", "0"),
+        "outcome": ("succeeded", "by_people", "automatic", "declined", "blocked", "failed", "unknown"),
         "decider": ("sam", filling.LEAVER, filling.RARE_REVIEWER, "absent"),
-        "rule": ("Medium", "Recall", "Huge", "absent"),
+        "rule": ("Small", "Medium", "Recall", "Huge", "absent"),
         "customer": (filling.FREQUENT_CUSTOMER, early.customer, "absent"),
         "subject": (early.subject, "absent"),
     }
-    common = {"last week": dates["last week"], "an old week": dates["an old week"], "deep": f"before={early.seq}"}
-    singles = {f"{name}={value}": f"{name}={value}" for name, values in filters.items() for value in values}
-    queries = {"everything": ""} | dates | common | singles
-    common |= {query: query for query in (f"tool={filling.REFUND}", "over=200", "outcome=succeeded", "decider=sam")}
-    for (name, query), single in itertools.product(common.items(), singles):
-        if query.partition("=")[0] != single.partition("=")[0]:
-            queries[f"{name} & {single}"] = f"{query}&{single}"
-    queries["refunds over $200 by people last week"] = (
-        f"tool={filling.REFUND}&over=$200&outcome=by_people&{dates['last week']}"
-    )
-    queries["deep, going back"] = f"after={early.seq}"
+    filters = [list(when), *([f"{name}={value}" for value in given] for name, given in values.items())]
+    chance = random.Random(1)
+    mixes = [
+        *(mix for size in (1, 2) for some in itertools.combinations(filters, size) for mix in itertools.product(*some)),
+        # Without the last value of each, which matches nothing, and without the one subject.
+        *([chance.choice(each[:-1]) for each in chance.sample(filters[:-1], chance.randint(3, 5))] for _ in range(200)),
+        (f"tool={filling.REFUND}", "over=$200", "outcome=by_people", "last week"),
+    ]
+    queries = {" & ".join(mix): "&".join(when.get(part, part) for part in mix) for mix in mixes}
+    queries |= {"everything": "", "deep, going back": f"after={early.seq}"}
     found = {
         name.replace(early.customer, "rare").replace(early.subject, "rare"): f"/history/?{query}"
         for name, query in queries.items()
     }
-    when = {"any day": "", **dates, "deep": f"before={early.seq}"}
     kinds, people = (
         ("", "decisions", "policy", "erasures"),
         ("", "sam", filling.LEAVER, filling.RARE_REVIEWER, "absent"),
     )
-    for name, kind, actor in itertools.product(when, kinds, people):
+    for name, kind, actor in itertools.product(["any day", *when], kinds, people):
         found[f"events: {name} & kind={kind} & actor={actor}"] = (
-            f"/history/events/?{when[name]}&kind={kind}&actor={actor}"
+            f"/history/events/?{when.get(name, '')}&kind={kind}&actor={actor}"
         )
     return found
 
 
-def time_pages(samples, only):
-    """The best of several samples, in milliseconds, since anything else on the machine only ever adds time."""
+def serve_pages(pipe):
+    """Sends the names of the pages, and then times each one that is asked for."""
     from django.test import Client
 
     from approvals.models import User
@@ -87,17 +92,14 @@ def time_pages(samples, only):
 
     client = Client(headers={"host": "localhost"})
     client.force_login(User.objects.get(username=AUDITOR))
-
-    def once(address):
+    pages = addresses()
+    pipe.send(list(pages))
+    for name in iter(pipe.recv, None):
         began = time.perf_counter()
-        response = client.get(address)
+        response = client.get(pages[name])
         took = 1000 * (time.perf_counter() - began)
-        assert response.status_code == 200, f"{address} answered {response.status_code}"
-        return Timing(took, max(response.content.count(b"<tr") - 1, 0))
-
-    chosen = {name: address for name, address in addresses().items() if only in name}
-    rounds = [{name: once(address) for name, address in chosen.items()} for _ in range(samples)]
-    return {name: min(times[name] for times in rounds) for name in chosen}
+        assert response.status_code == 200, f"{pages[name]} answered {response.status_code}"
+        pipe.send(Timing(took, max(response.content.count(b"<tr") - 1, 0)))
 
 
 def run_command(stack, command, events):
@@ -114,7 +116,7 @@ def run_command(stack, command, events):
     print(f"{command}, {events:,} events: {events / cpu:,.0f} a CPU second, peak {peak / 1024:.0f} MB", flush=True)
 
 
-def measure(events, options):
+def measure(events, options, pipe):
     keep = options.keep and options.keep.resolve() / f"{options.database}-{events}"
     with installation(options.database, redis=False, keep=keep) as stack:
         from approvals.models import Event
@@ -127,19 +129,43 @@ def measure(events, options):
         for part in options.parts:
             for command in COMMANDS.get(part, ()):
                 run_command(stack, command, Event.objects.count())
-        return time_pages(options.samples, options.only) if "pages" in options.parts else {}
+        serve_pages(pipe)
 
 
-def compare(small, large):
-    slow = grown = fuller = 0
-    for name, now in sorted(large.items(), key=lambda item: item[1]):
-        then = small[name]
-        too_slow, too_grown = now.ms >= LIMIT_MS, now.ms > GROWTH * then.ms
-        slow, grown, fuller = slow + too_slow, grown + too_grown, fuller + (too_grown and now.rows > then.rows)
-        both = "".join(f"{timing.ms:5.0f} ms ({timing.rows:2} rows)" for timing in (then, now))
-        print(f"{both} {now.ms / then.ms:5.1f}x  {name}{'  MISSED' if too_slow or too_grown else ''}")
-    print(f"Of {len(large)} pages, {slow} take {LIMIT_MS} ms or more.")
-    print(f"{grown} grew more than {GROWTH}x, of which {fuller} have more rows to draw in the longer history.")
+@contextmanager
+def history(events, options):
+    """In a process of its own, since one can set Django up only once. Yields the pages' names, and a way to time one."""
+    ours, theirs = multiprocessing.Pipe()
+    process = multiprocessing.get_context("spawn").Process(target=measure, args=(events, options, theirs))
+    process.start()
+    theirs.close()
+
+    def once(name):
+        ours.send(name)
+        return ours.recv()
+
+    try:
+        yield ours.recv(), once
+    finally:
+        with suppress(BrokenPipeError):
+            ours.send(None)
+        process.join()
+
+
+def compare(names, small, large, samples):
+    """The two histories take turns, and the best sample counts, since anything else on the machine only adds time."""
+    rounds = [{name: (small(name), large(name)) for name in names} for _ in range(samples)]
+    best = {name: [min(times[name][size] for times in rounds) for size in (0, 1)] for name in names}
+    growth = {name: now.ms / then.ms for name, (then, now) in best.items()}
+    for name in sorted(names, key=growth.get):
+        both = "".join(f"{timing.ms:5.0f} ms ({timing.rows:2} rows)" for timing in best[name])
+        missed = best[name][1].ms >= LIMIT_MS or growth[name] > GROWTH
+        print(f"{both} {growth[name]:5.2f}x  {name}{'  MISSED' if missed else ''}")
+    times, ratios = [now.ms for _, now in best.values()], list(growth.values())
+    print(f"Of {len(names)} pages, {sum(ms >= LIMIT_MS for ms in times)} take {LIMIT_MS} ms or more:", end=" ")
+    print(f"median {statistics.median(times):.0f} ms, slowest {max(times):.0f} ms.")
+    print(f"{sum(ratio > GROWTH for ratio in ratios)} grew more than {GROWTH}x:", end=" ")
+    print(f"median {statistics.median(ratios):.2f}x, most {max(ratios):.2f}x.")
 
 
 def main():
@@ -150,11 +176,9 @@ def main():
     parser.add_argument("--samples", type=int, default=5)
     parser.add_argument("--only", default="", help="Time only the pages with this in their name.")
     options = parser.parse_args()
-    # A process can set Django up only once.
-    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn"), max_tasks_per_child=1) as pool:
-        small, large = (pool.submit(measure, events, options).result() for events in (SMALL, LARGE))
-    if large:
-        compare(small, large)
+    with history(SMALL, options) as (names, small), history(LARGE, options) as (_, large):
+        if "pages" in options.parts:
+            compare([name for name in names if options.only in name], small, large, options.samples)
 
 
 if __name__ == "__main__":
