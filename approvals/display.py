@@ -42,7 +42,7 @@ class Piece(NamedTuple):
 def reveal(text: str) -> Iterator[Piece]:
     """The text in order, with each invisible or direction-changing character replaced by its code point."""
     start = 0
-    for found in _CANDIDATE.finditer(text):
+    for found in () if text.isascii() and text.isprintable() else _CANDIDATE.finditer(text):
         if (character := found["suspect"]) and _is_hidden(character):
             yield Piece(text[start : found.start()])
             yield Piece(f"U+{ord(character):04X}", unicodedata.name(character, "control character").lower())

@@ -3,8 +3,10 @@
 from dataclasses import KW_ONLY, dataclass
 from decimal import Decimal, InvalidOperation
 from fractions import Fraction
+from functools import lru_cache
 from typing import Any, Self
 
+from babel import Locale
 from babel.numbers import format_currency, get_currency_precision, list_currencies
 
 from approvals import limits
@@ -12,6 +14,7 @@ from approvals.errors import Invalid
 from approvals.values import Json
 
 CURRENCIES = frozenset(list_currencies())
+_parse_locale = lru_cache(Locale.parse)
 
 
 def currency_code(text: object) -> str:
@@ -49,7 +52,7 @@ class Amount:
         return Decimal(self.minor).scaleb(-get_currency_precision(self.currency))
 
     def format(self, locale: str = "en_US") -> str:
-        return format_currency(self.major, self.currency, locale=locale)
+        return format_currency(self.major, self.currency, locale=_parse_locale(locale))
 
     def __str__(self) -> str:
         return self.format()

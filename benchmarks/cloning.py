@@ -9,6 +9,7 @@ from django.db import connection, transaction
 
 from approvals.audit import chain
 from approvals.models import Decision, Event, Gate, Hold, Request
+from approvals.models.fields import written
 from approvals.queries.gate import Digests, current_gate, signer
 
 CUSTOMER, SUBJECT = "customer-template", "ORD-TEMPLATE"
@@ -17,7 +18,7 @@ _TIME = r"\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d\.\d{6}\+00:00"
 
 
 def _fields(model):
-    return [field for field in model._meta.concrete_fields if not field.auto_created]
+    return [field for field in written(model) if not field.auto_created]
 
 
 class Template:

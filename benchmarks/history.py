@@ -10,6 +10,7 @@ import subprocess
 import time
 from contextlib import contextmanager, suppress
 from datetime import timedelta
+from http.client import HTTPConnection
 from pathlib import Path
 from typing import NamedTuple
 
@@ -37,7 +38,7 @@ def days(first, last):
 
 
 def addresses():
-    """By name: common, rare, long unused and absent values of each filter, alone, in every pair, and in random crowds."""
+    """By name: common, rare, long unused and absent values of each filter, alone, in every pair and in random mixes."""
     from approvals.models import Request
     from benchmarks import filling
 
@@ -65,6 +66,10 @@ def addresses():
         # Without the last value of each, which matches nothing, and without the one subject.
         *([chance.choice(each[:-1]) for each in chance.sample(filters[:-1], chance.randint(3, 5))] for _ in range(200)),
         (f"tool={filling.REFUND}", "over=$200", "outcome=by_people", "last week"),
+        *(
+            (f"over={low}", f"up_to={high}")
+            for low, high in (("19.99", "20"), ("49", "50"), ("30", "31"), ("40", "45"))
+        ),
     ]
     queries = {" & ".join(mix): "&".join(when.get(part, part) for part in mix) for mix in mixes}
     queries |= {"everything": "", "deep, going back": f"after={early.seq}"}
@@ -83,23 +88,26 @@ def addresses():
     return found
 
 
-def serve_pages(pipe):
-    """Sends the names of the pages, and then times each one that is asked for."""
+def serve(stack, pipe):
+    """Sends how to ask for each page, and serves until it is told to stop."""
     from django.test import Client
+    from django.utils import timezone
 
-    from approvals.models import User
+    from approvals.audit.entries import Head
+    from approvals.audit.progress import Progress
+    from approvals.models import User, VerificationRecord
+    from approvals.queries.gate import current_gate, signer
     from benchmarks.filling import AUDITOR
 
-    client = Client(headers={"host": "localhost"})
-    client.force_login(User.objects.get(username=AUDITOR))
-    pages = addresses()
-    pipe.send(list(pages))
-    for name in iter(pipe.recv, None):
-        began = time.perf_counter()
-        response = client.get(pages[name])
-        took = 1000 * (time.perf_counter() - began)
-        assert response.status_code == 200, f"{pages[name]} answered {response.status_code}"
-        pipe.send(Timing(took, max(response.content.count(b"<tr") - 1, 0)))
+    # A server that had run all year would not be verifying the year's events now.
+    gate = current_gate()
+    verified = Progress(signer().public_key, Head(gate.seq, gate.head), time=timezone.now().isoformat())
+    VerificationRecord.objects.update_or_create(id=1, defaults=verified.signed(signer()))
+    session = Client()
+    session.force_login(User.objects.get(username=AUDITOR))
+    stack.start_server()
+    pipe.send((stack.port, session.cookies.output(attrs=[], header="").strip(), addresses()))
+    pipe.recv()
 
 
 def run_command(stack, command, events):
@@ -129,23 +137,30 @@ def measure(events, options, pipe):
         for part in options.parts:
             for command in COMMANDS.get(part, ()):
                 run_command(stack, command, Event.objects.count())
-        serve_pages(pipe)
+        serve(stack, pipe)
 
 
 @contextmanager
 def history(events, options):
-    """In a process of its own, since one can set Django up only once. Yields the pages' names, and a way to time one."""
+    """In a process of its own, since each sets Django up once. Yields the pages' names, and a way to time one."""
     ours, theirs = multiprocessing.Pipe()
     process = multiprocessing.get_context("spawn").Process(target=measure, args=(events, options, theirs))
     process.start()
     theirs.close()
 
-    def once(name):
-        ours.send(name)
-        return ours.recv()
-
     try:
-        yield ours.recv(), once
+        port, cookie, pages = ours.recv()
+        browser = HTTPConnection("127.0.0.1", port)
+
+        def once(name):
+            began = time.perf_counter()
+            browser.request("GET", pages[name], headers={"Cookie": cookie})
+            response = browser.getresponse()
+            html, took = response.read(), time.perf_counter() - began
+            assert response.status == 200, f"{pages[name]} answered {response.status}"
+            return Timing(1000 * took, max(html.count(b"<tr") - 1, 0))
+
+        yield list(pages), once
     finally:
         with suppress(BrokenPipeError):
             ours.send(None)

@@ -79,6 +79,7 @@ def multiply(times):
     """Copy every waiting run until there are `times` as many, with ids and digests of their own."""
     from agent.models import Entry, Run
     from approvals.models import Request
+    from approvals.models.fields import written
 
     def own(column):
         return f"md5({column}::text || n)"
@@ -88,7 +89,7 @@ def multiply(times):
     with connection.cursor() as cursor:
         cursor.execute("CREATE TEMPORARY TABLE originals AS SELECT id FROM agent_run WHERE status = 'waiting'")
         for table, run in ((Run, "id"), (Entry, "run_id"), (Request, "run_id")):
-            name, columns = table._meta.db_table, [field.column for field in table._meta.concrete_fields]
+            name, columns = table._meta.db_table, [field.column for field in written(table)]
             cursor.execute(
                 f"INSERT INTO {name} ({', '.join(columns)}) SELECT {', '.join(map(shared.get, columns, columns))} "
                 f"FROM generate_series(1, {times - 1}) n, {name} WHERE {run} IN (SELECT id FROM originals)"

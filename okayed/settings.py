@@ -190,7 +190,8 @@ if DATABASE_URL:
         "pool": {"min_size": 2, "max_size": 20, "timeout": 10, "reconnect_timeout": 3},
         "prepare_threshold": 1,  # Only for approvals.models.statements: the ORM's cursors never prepare.
         # A process that freezes inside an action must not keep the gate locked.
-        "options": "-c idle_in_transaction_session_timeout=10s",
+        # Compiling a query to machine code takes longer than any page's queries do without it.
+        "options": "-c idle_in_transaction_session_timeout=10s -c jit=off",
         **DATABASES["default"].get("OPTIONS", {}),
     }
 else:

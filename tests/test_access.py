@@ -70,6 +70,7 @@ TABLE = [
     # History and runs
     Row("GET", "history/", AUDITOR),
     Row("GET", "history/totals/", AUDITOR),
+    Row("GET", "history/check/", AUDITOR, query="row=<request_seq>"),
     Row("GET", "history/events/", AUDITOR),
     Row("POST", "history/requests.csv", AUDITOR),
     Row("POST", "history/log.jsonl", AUDITOR),
@@ -195,6 +196,7 @@ def world(gate):
     request, other = gate.ask(), gate.user("other")
     values = {
         "request_id": request.id,
+        "request_seq": request.seq,
         "run_id": request.run_id,
         "user_id": other.pk,
         "key_id": ApiKey.objects.get(scope="review").pk,

@@ -19,6 +19,7 @@ from approvals.audit.wording import describe
 from approvals.calls import Call, Origin, ToolSpec
 from approvals.errors import Conflict
 from approvals.models import Request
+from approvals.models.fields import written
 from approvals.money import Money
 from approvals.queries import history
 from approvals.queries.records import get_trail
@@ -36,7 +37,7 @@ def auditor(gate, client):
 
 
 def subjects(client, **filters):
-    return [request.subject for request in client.get("/history/", filters).context["page"].requests]
+    return [row.request.subject for row in client.get("/history/", filters).context["page"].rows]
 
 
 def words(response, section=None):
@@ -87,9 +88,10 @@ def test_each_filter_narrows_the_list_and_the_summary_adds_it_up(gate, auditor):
     ]:
         assert subjects(auditor, **filters) == expected.split(), filters
     assert "in all" not in words(auditor.get("/history/"))
-    page = words(auditor.get("/history/?totals=yes"))
+    page = words(auditor.get("/history/?whole=yes"))
     assert "5 requests, 1 automatic ¥300 in all, ¥0 executed $1,050.01 in all, $210.00 executed" in page
     assert "$10.00 Executed Automatic Small" in page
+    assert "$200.01 Declined kim" in page
 
 
 def test_days_are_counted_in_the_viewers_zone(gate, auditor):
@@ -127,7 +129,7 @@ def test_pages_neither_skip_nor_repeat_as_requests_arrive(gate, auditor, monkeyp
     gate.submit(order_id="F")
     second = auditor.get("/history/", {"before": first.older}).context["page"]
 
-    assert [request.subject for request in first.requests + second.requests] == list("EDCB")
+    assert [row.request.subject for row in first.rows + second.rows] == list("EDCB")
     assert subjects(auditor, before=second.older) == ["A"]
     assert subjects(auditor, after=second.newer) == ["E", "D"]
 
@@ -191,7 +193,7 @@ def test_a_late_outcome_that_contradicts_a_person_is_flagged(gate, auditor):
 def test_folding_a_requests_events_rebuilds_its_row(gate):
     request = gate.decide(gate.ask(), arguments={"amount_cents": 2000})
     folded = get_trail(actor=OPERATOR, request_id=request.id).latest
-    for field in Request._meta.concrete_fields:
+    for field in written(Request):
         assert getattr(folded, field.attname) == getattr(request, field.attname), field.name
 
 

@@ -5,6 +5,7 @@ import io
 from datetime import datetime, timedelta
 from zoneinfo import ZoneInfo
 
+import pytest
 from django.conf import settings
 from django.core.management import call_command
 from django.utils import timezone
@@ -20,13 +21,25 @@ MONDAY = datetime(2026, 3, 2, tzinfo=ZoneInfo(ZONE))
 RULE = {"name": "Large refunds", "then": "review", "over": "100.00 USD"}
 
 
+@pytest.fixture
+def auditors_page(gate, site, client, new_page):  # noqa: F811
+    def signed_in(**options):
+        client.force_login(gate.user("ida", "auditor"))
+        session = client.cookies[settings.SESSION_COOKIE_NAME]
+        page = new_page(**options)
+        page.context.add_cookies([{"name": session.key, "value": session.value, "url": site.url}])
+        return page
+
+    return signed_in
+
+
 def download(page, name):
     with page.expect_download() as started:
         page.get_by_text(name).click()
     return started.value.path()
 
 
-def test_an_auditor_answers_and_downloads_in_five_interactions(gate, site, client, new_page, monkeypatch):  # noqa: F811
+def test_an_auditor_answers_and_downloads_in_five_interactions(gate, site, auditors_page, monkeypatch):  # noqa: F811
     def travel(**delta):
         gate.clock.offset += MONDAY + timedelta(**delta) - timezone.now()
 
@@ -45,10 +58,7 @@ def test_an_auditor_answers_and_downloads_in_five_interactions(gate, site, clien
     refund("LAST", 20001, days=7, minutes=-1)
     refund("TOO-LATE", 30000, days=7, minutes=1)
     travel(days=9)
-    client.force_login(gate.user("ida", "auditor"))
-    session = client.cookies[settings.SESSION_COOKIE_NAME]
-    page = new_page(time_zone=ZONE)
-    page.context.add_cookies([{"name": session.key, "value": session.value, "url": site.url}])
+    page = auditors_page(time_zone=ZONE)
     page.goto(f"{site.url}/accounts/logout/")  # Like the sign-in page, it tells the server the zone.
     page.goto(f"{site.url}/history/")
     requests, last = list(Request.objects.order_by("seq").values()), Event.objects.latest("seq").seq
@@ -78,3 +88,21 @@ def test_an_auditor_answers_and_downloads_in_five_interactions(gate, site, clien
 
     assert gate.events(seq__gt=last) == ["audit.exported", "audit.exported"]
     assert list(Request.objects.order_by("seq").values()) == requests
+
+
+@pytest.mark.parametrize("javascript", [True, False])
+def test_the_list_marks_a_changed_amount_by_itself(gate, site, auditors_page, javascript):  # noqa: F811
+    changed, _ = gate.submit(64000, "CHANGED"), gate.submit(5000, "INTACT")
+    page = auditors_page(java_script_enabled=javascript)
+    page.goto(f"{site.url}/history/?tool=refund_order")
+    expect(page.locator("#verdict")).to_have_text("Rows match the signed log")
+    expect(page.locator("#summary")).to_contain_text("$690.00 in all")
+
+    Request.objects.filter(id=changed.id).update(amount_minor=1999)
+    page.goto(f"{site.url}/history/?tool=refund_order")
+
+    expect(page.get_by_role("alert").filter(has_text="The table says $19.99, but $640.00 was signed")).to_be_visible()
+    expect(page.locator("tr.differs .row-link")).to_have_text(["Refund order CHANGED"])
+    expect(page.locator("tbody tr")).to_have_count(2)
+    expect(page.locator("#verdict")).not_to_contain_text("match")
+    expect(page.get_by_label("Tool")).to_have_value("refund_order")

@@ -1,6 +1,8 @@
 """No page or spreadsheet quietly shows what was not signed, and an erasure alarms nobody."""
 
 import csv
+import html
+import re
 
 import pytest
 from django.db import connection
@@ -10,6 +12,7 @@ from approvals.actions.rotation import rotate_key
 from approvals.actions.verification import verify_more
 from approvals.audit import chain, spreadsheet, triggers
 from approvals.models import Event, Request, VerificationRecord
+from approvals.models.rows import rows
 from approvals.queries import records
 from tests.support.gate import OPERATOR
 from tests.test_history import auditor, words  # noqa: F401
@@ -35,6 +38,12 @@ def spreadsheet_rows():
     return list(csv.DictReader(spreadsheet.lines(records.stream_steps(Request.objects.all()))))
 
 
+def list_check(client):
+    """What the list asks for once its rows are shown."""
+    address = re.search(r'id="verdict" hx-get="(.*?)"', client.get("/history/").text)[1]
+    return words(client.get(html.unescape(address)))
+
+
 @pytest.fixture
 def tamper(gate):
     def execute(sql):
@@ -50,28 +59,44 @@ def tamper(gate):
 def test_tampering_is_loud_on_the_record_the_list_and_the_spreadsheet(gate, auditor, tamper, sql, problem):  # noqa: F811
     path = f"/history/{gate.decide(gate.submit(64000), work=False).id}/"
     assert "Matches its signed events" in words(auditor.get(path))
+    assert list_check(auditor) == "Rows match the signed log"
     tamper(sql)
 
-    record, listed, (row,) = words(auditor.get(path)), words(auditor.get("/history/")), spreadsheet_rows()
+    record, listed, (row,) = words(auditor.get(path)), list_check(auditor), spreadsheet_rows()
+    whole = words(auditor.get("/history/?whole=yes"))
     assert "has been tampered with" in record
     assert "Matches its signed events" not in record
-    assert "Differs from the log" in listed
+    assert all("Differs from the log" in text and "Rows match" not in text for text in (listed, whole))
     assert row["integrity"].startswith("TAMPERED")
     assert row["amount"] in ("640.00", "")
-    assert all(problem in text for text in (record, listed, row["integrity"]))
+    assert all(problem in text for text in (record, listed, whole, row["integrity"]))
     assert ("Tampered" in words(auditor.get("/history/events/"))) == sql.startswith("UPDATE approvals_event")
+
+
+@pytest.mark.parametrize(
+    ("query", "status", "message"),
+    [
+        ("", 422, "from 1 to 25 rows"),
+        ("row=1&" * 26, 422, "from 1 to 25 rows"),
+        ("row=x", 422, "number of an event"),
+        ("row={seq}&row=999", 404, "could not be checked"),
+    ],
+)
+def test_the_list_is_not_vouched_for_unless_every_row_was_checked(gate, auditor, query, status, message):  # noqa: F811
+    response = auditor.get(f"/history/check/?{query.format(seq=gate.submit().seq)}")
+    assert (response.status_code, message in words(response)) == (status, True)
 
 
 def test_a_decision_made_while_a_record_is_read_is_no_tampering(gate, monkeypatch):
     request = gate.submit()
-    in_bulk = Request.objects.in_bulk
+    select = rows(Request).select
 
-    def decide_first(ids):
-        monkeypatch.setattr(Request.objects, "in_bulk", in_bulk)
+    def decide_first(**where):
+        monkeypatch.setattr(rows(Request), "select", select)
         gate.decide(request, work=False)
-        return in_bulk(ids)
+        return select(**where)
 
-    monkeypatch.setattr(Request.objects, "in_bulk", decide_first)
+    monkeypatch.setattr(rows(Request), "select", decide_first)
     trail = records.get_trail(actor=OPERATOR, request_id=request.id)
     assert (trail.latest.status, trail.problems) == ("approved", [])
 
@@ -80,7 +105,7 @@ def test_erased_content_shows_as_erased(gate, auditor):  # noqa: F811
     request = gate.decide(gate.ask(64000), arguments={"amount_cents": 2000}, reason="Only the jug")
     erase_customer(actor=OPERATOR, customer="ada")
 
-    pages = [words(auditor.get(f"/history/{path}")) for path in (f"{request.id}/", "", "events/")]
+    pages = [words(auditor.get(f"/history/{path}")) for path in (f"{request.id}/", "?whole=yes", "events/")]
     for page, expected in zip(pages, ("content was erased", "Erased", "Content erased"), strict=True):
         assert expected in page
         assert not any(word in page.lower() for word in ("tamper", "differs", "ord-1", "jug"))

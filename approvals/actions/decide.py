@@ -176,4 +176,5 @@ def _write_decision(
     row = rows(Decision).new(seq=act.next_seq, request_id=request.id, user_id=user.pk, created_at=act.now, **decision)
     act.writes.append(rows(Decision).inserting(row))
     data = {"decision": decision, "policy_version": act.gate.policy_version}
-    changes.change(act, request, event, actor=actor, data=data, content=attempt.words, **fields)
+    deciders = sorted({*request.deciders, str(user.pk)})
+    changes.change(act, request, event, actor=actor, data=data, content=attempt.words, deciders=deciders, **fields)

@@ -37,8 +37,7 @@ def erase_customer(*, actor: Actor, customer: str) -> Erasure:
         runs, open_runs = runner().erase(actor=actor, customer_key=key)
         open_requests = requests.filter(closed_at=None).order_by("seq").values_list("id", flat=True)
         due = events.exclude(content="").exclude(run_id__in=open_runs).exclude(request_id__in=open_requests)
-        blank = {field.name: field.get_default() for field in Request._meta.fields if field.name in Request.PERSONAL}
-        erased = requests.filter(id__in=due.values("request_id")).update(**blank)
+        erased = requests.filter(id__in=due.values("request_id")).update(**Request.erased_columns())
         seqs = list(due.order_by("seq").values_list("seq", flat=True))
         due.update(content="", salt="")
 

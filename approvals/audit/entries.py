@@ -45,6 +45,11 @@ def columns_of(body: Json) -> Json:
     return same | {"actor": body["actor"]["name"], "request_id": body["request"], "run_id": body["run"]}
 
 
+def first_difference(expected: Json, row: Mapping[str, object]) -> str | None:
+    """The first column of a row that differs from what an event spells."""
+    return next((name for name, value in expected.items() if row[name] != value and plain(row[name]) != value), None)
+
+
 def plain(value: object) -> object:
     """A column's value as an event spells it."""
     if isinstance(value, datetime):

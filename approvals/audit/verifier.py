@@ -6,7 +6,7 @@ from typing import Self
 
 from approvals.audit import chain, handover
 from approvals.audit.checkpoints import Checkpoint
-from approvals.audit.entries import ERASURE, Entry, Head, columns_of
+from approvals.audit.entries import ERASURE, Entry, Head, columns_of, first_difference
 from approvals.audit.executions import Executions
 from approvals.audit.findings import Tampered, Unreadable
 from approvals.audit.progress import Progress
@@ -50,9 +50,8 @@ class Verifier:
             raise Tampered(seq, f"is missing or out of order: event {body['seq']} is in its place")
         if body["prev"] != self.head.hash:
             raise Tampered(seq, "does not link to the event before it")
-        for column, value in columns_of(body).items():
-            if entry.columns[column] != value:
-                raise Tampered(seq, f"differs from its signed body in “{column}”")
+        if column := first_difference(columns_of(body), entry.columns):
+            raise Tampered(seq, f"differs from its signed body in “{column}”")
         self._check_content(seq, entry, body["content"])
         if body["name"] == ERASURE:
             self._blanked.difference_update(body["data"]["events"])

@@ -264,6 +264,12 @@ class Migration(migrations.Migration):
                 ),
                 ("approvers", approvals.models.fields.JSONText(default=list)),
                 (
+                    "deciders",
+                    approvals.models.fields.Tags(
+                        default=list, help_text="The id of each person who answered any revision, sorted."
+                    ),
+                ),
+                (
                     "wait_minutes",
                     models.PositiveIntegerField(default=0, help_text="How long a revision waits for a person."),
                 ),
@@ -289,6 +295,39 @@ class Migration(migrations.Migration):
                     models.CharField(default="", help_text="The true outcome, if it came late.", max_length=16),
                 ),
                 ("closed_at", models.DateTimeField(null=True)),
+                (
+                    "kind",
+                    models.GeneratedField(
+                        db_persist=True,
+                        expression=models.Func(
+                            "status",
+                            models.Func(
+                                "automatic",
+                                output_field=models.TextField(),
+                                template="CASE WHEN %(expressions)s THEN 'auto' ELSE '' END",
+                            ),
+                            models.Func(
+                                "decided_by",
+                                output_field=models.TextField(),
+                                template="CASE WHEN %(expressions)s = '' THEN '' ELSE 'person' END",
+                            ),
+                            "currency",
+                            models.Func(
+                                "amount_minor",
+                                output_field=models.TextField(),
+                                template="CAST(CASE WHEN %(expressions)s > 0 THEN LENGTH(CAST(%(expressions)s AS TEXT)) ELSE 0 END AS TEXT)",
+                            ),
+                            "tool",
+                            models.Func(
+                                "rules", output_field=models.TextField(), template="SUBSTR(%(expressions)s, 1, 200)"
+                            ),
+                            arg_joiner=" || ' ' || ",
+                            output_field=models.TextField(),
+                            template="(%(expressions)s)",
+                        ),
+                        output_field=models.TextField(),
+                    ),
+                ),
                 (
                     "started_by",
                     models.ForeignKey(
@@ -410,13 +449,29 @@ class Migration(migrations.Migration):
         ),
         migrations.AddIndex(
             model_name="request",
-            index=models.Index(fields=["currency", "amount_minor", "automatic"], name="request_by_amount"),
+            index=models.Index(fields=["kind", "created_at", "seq", "amount_minor"], name="request_by_kind"),
+        ),
+        migrations.AddIndex(
+            model_name="request",
+            index=models.Index(
+                fields=["deciders", "kind", "created_at", "seq", "amount_minor"], name="request_kinds_of_deciders"
+            ),
+        ),
+        migrations.AddIndex(
+            model_name="request",
+            index=models.Index(
+                fields=["customer_key", "kind", "created_at", "seq", "amount_minor", "deciders"],
+                name="request_kinds_of_customer",
+            ),
+        ),
+        migrations.AddIndex(
+            model_name="request",
+            index=models.Index(fields=["currency", "amount_minor", "seq"], name="request_by_amount"),
         ),
         migrations.AddIndex(
             model_name="request",
             index=models.Index(
                 models.Func("rules", output_field=models.TextField(), template="SUBSTR(%(expressions)s, 1, 200)"),
-                models.F("created_at"),
                 name="request_by_rules",
             ),
         ),

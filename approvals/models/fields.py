@@ -41,5 +41,10 @@ class Tags(AnyField):
         return f"|{'|'.join(value)}|" if value else ""
 
 
+def written(model: type[models.Model]) -> list[AnyField]:
+    """The columns that the database does not work out by itself."""
+    return [field for field in model._meta.concrete_fields if not isinstance(field, models.GeneratedField)]
+
+
 def has(field: str, name: str) -> models.Q:
     return models.Q(**{f"{field}__contains": f"|{name}|"})

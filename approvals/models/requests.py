@@ -11,15 +11,13 @@ from django.utils.text import camel_case_to_spaces, capfirst
 from approvals import limits, replies, states
 from approvals.calls import Call, ToolSpec
 from approvals.models.fields import JSONText, Tags
+from approvals.models.kinds import KIND, RULES_START
 from approvals.models.people import User
 from approvals.money import Amount
 from approvals.states import Status
+from approvals.values import Json
 
-RULES_INDEXED = 200
-RULES_START = models.Func(
-    "rules", template=f"SUBSTR(%(expressions)s, 1, {RULES_INDEXED})", output_field=models.TextField()
-)
-"""As much of a request's rules as is indexed, because PostgreSQL refuses a row whose index entry is too long."""
+_BY_KIND = ("kind", "created_at", "seq", "amount_minor")
 
 
 def _among(statuses: tuple[Status, ...]) -> Q:
@@ -27,7 +25,7 @@ def _among(statuses: tuple[Status, ...]) -> Q:
 
 
 class Request(models.Model):
-    """A call at the gate. Every column is set by an event, so the row can be rebuilt from the log."""
+    """A call at the gate. Every column that is written is set by an event, so the row can be rebuilt from the log."""
 
     PERSONAL = frozenset(
         {"conversation", "customer", "subject", "arguments", "facts", "quotes", "later", "proposed", "previous"}
@@ -81,6 +79,7 @@ class Request(models.Model):
     requirements = JSONText(default=list)
     audience = Tags(default=list, help_text="The groups that may decide; empty means any reviewer.")
     approvers = JSONText(default=list)
+    deciders = Tags(default=list, help_text="The id of each person who answered any revision, sorted.")
     wait_minutes = models.PositiveIntegerField(default=0, help_text="How long a revision waits for a person.")
     expires_at = models.DateTimeField(null=True, help_text="Of the wait, the approval or the claim.")
     escalates_at = models.DateTimeField(null=True)
@@ -98,6 +97,8 @@ class Request(models.Model):
     late_outcome = models.CharField(max_length=16, default="", help_text="The true outcome, if it came late.")
     closed_at = models.DateTimeField(null=True)
 
+    kind = models.GeneratedField(expression=KIND, output_field=models.TextField(), db_persist=True)
+
     class Meta:
         indexes = (
             models.Index(name="request_by_deadline", fields=["status", "expires_at", "seq"]),
@@ -105,8 +106,11 @@ class Request(models.Model):
             models.Index(name="request_by_status", fields=["status", "seq"]),
             models.Index(name="request_by_age", fields=["status", "created_at"]),
             models.Index(name="request_by_time", fields=["created_at"]),
-            models.Index(name="request_by_amount", fields=["currency", "amount_minor", "automatic"]),
-            models.Index(RULES_START, "created_at", name="request_by_rules"),
+            models.Index(name="request_by_kind", fields=_BY_KIND),
+            models.Index(name="request_kinds_of_deciders", fields=["deciders", *_BY_KIND]),
+            models.Index(name="request_kinds_of_customer", fields=["customer_key", *_BY_KIND, "deciders"]),
+            models.Index(name="request_by_amount", fields=["currency", "amount_minor", "seq"]),
+            models.Index(RULES_START, name="request_by_rules"),
             models.Index(name="request_of_service", fields=["service", "seq"]),
             models.Index(name="request_of_tool", fields=["tool", "created_at", "automatic"]),
             models.Index(name="request_of_run", fields=["run_id", "seq"]),
@@ -124,6 +128,10 @@ class Request(models.Model):
 
     def __str__(self) -> str:
         return f"{self.tool} ({self.status})"
+
+    @classmethod
+    def erased_columns(cls) -> Json:
+        return {field.name: field.get_default() for field in cls._meta.concrete_fields if field.name in cls.PERSONAL}
 
     @property
     def is_open(self) -> bool:

@@ -9,8 +9,10 @@ from typing import Any, Generic, TypeVar
 from django.db import DEFAULT_DB_ALIAS, connections, models
 from django.db.models.base import ModelState
 
-from approvals.models.fields import AnyField
+from approvals.models.fields import AnyField, written
 from approvals.models.statements import Statement, Write
+
+EXACT_LISTS = 4
 
 M = TypeVar("M", bound=models.Model)
 Shape = tuple[tuple[str, int | None], ...]
@@ -22,7 +24,7 @@ class Rows(Generic[M]):
 
     def __init__(self, model: type[M]) -> None:
         self._model, self._table = model, f'"{model._meta.db_table}"'
-        self._fields: dict[str, AnyField] = {field.attname: field for field in model._meta.concrete_fields}
+        self._fields: dict[str, AnyField] = {field.attname: field for field in written(model)}
         self.names = tuple(self._fields)
         self._values_of = itemgetter(*self.names)
         self._defaults = [(name, _maker(field)) for name, field in self._fields.items()]
@@ -32,8 +34,8 @@ class Rows(Generic[M]):
             f"INSERT INTO {self._table} ({_listed(self.names)}) VALUES ({marks})", list(self._fields.values())
         )
 
-    def select(self, *, order_by: str = "", lock: bool = False, **where: Any) -> list[M]:
-        return list(map(self.instance, self._read(self.names, order_by, lock, where)))
+    def select(self, *, only: tuple[str, ...] = (), order_by: str = "", lock: bool = False, **where: Any) -> list[M]:
+        return [self.instance(row, only) for row in self._read(only or self.names, order_by, lock, where)]
 
     def values(self, name: str, *, lock: bool = False, **where: Any) -> list[Any]:
         return [value for [value] in self._read((name,), "", lock, where)]
@@ -42,11 +44,11 @@ class Rows(Generic[M]):
         found = self._read(self.names, order_by, lock, where)
         return self.instance(found[0]) if found else None
 
-    def instance(self, row: Sequence[Any]) -> M:
-        """From every column, in the order of `names`. As unpickling does, this skips the model's slow `__init__`."""
+    def instance(self, row: Sequence[Any], only: tuple[str, ...] = ()) -> M:
+        """From the columns `only`, or else all `names`. As unpickling does, this skips the model's slow `__init__`."""
         instance, state = object.__new__(self._model), ModelState()
         state.adding, state.db = False, DEFAULT_DB_ALIAS
-        vars(instance).update(zip(self.names, row, strict=True), _state=state)
+        vars(instance).update(zip(only or self.names, row, strict=True), _state=state)
         return instance
 
     def new(self, **columns: Any) -> M:
@@ -56,6 +58,9 @@ class Rows(Generic[M]):
 
     def altered(self, instance: M, columns: Mapping[str, Any]) -> M:
         return self.instance(self._values_of(vars(instance) | dict(columns)))
+
+    def columns(self, instance: M) -> dict[str, Any]:
+        return dict(zip(self.names, self._values_of(vars(instance)), strict=True))
 
     def insert(self, instance: M) -> None:
         self._insert.write(self.inserting(instance)[1])
@@ -83,7 +88,8 @@ class Rows(Generic[M]):
         sql = f"SELECT {_listed(names)} FROM {self._table} {_where(shape)}"
         sql += f' ORDER BY "{order_by}"' if order_by else ""
         sql += " FOR UPDATE" if lock and connections[DEFAULT_DB_ALIAS].features.has_select_for_update else ""
-        return Statement(sql, self._inputs(shape), [self._fields[name].cached_col for name in names])
+        outputs = [self._fields[name].get_col(self._model._meta.db_table) for name in names]
+        return Statement(sql, self._inputs(shape), outputs)
 
     def _build_update(self, names: Sequence[str], shape: Shape) -> Statement:
         assignments = ", ".join(f'"{name}" = %s' for name in names)
@@ -103,6 +109,9 @@ def _condition(where: Mapping[str, Any]) -> tuple[Shape, list[Any]]:
     values: list[Any] = []
     for name, wanted in where.items():
         among = [] if wanted is None else wanted if type(wanted) is list else [wanted]
+        if len(among) > EXACT_LISTS:
+            # Filled up with repeats to a power of two, so that there are few statements to prepare.
+            among = among + among[:1] * (2 ** (len(among) - 1).bit_length() - len(among))
         shape.append((name, None if wanted is None else len(among)))
         values += among
     return tuple(shape), values

@@ -2,18 +2,17 @@
 
 import hmac
 from collections.abc import Sequence
-from dataclasses import dataclass
 from functools import cached_property
+from typing import NamedTuple
 
 from approvals.audit import chain, handover
-from approvals.audit.entries import ERASURE, Entry, columns_of
+from approvals.audit.entries import ERASURE, columns_of, first_difference
 from approvals.models import Event
 from approvals.queries.events import public_keys
 from approvals.queries.gate import signer
 
 
-@dataclass(frozen=True)
-class Checked:
+class Checked(NamedTuple):
     event: Event
     """Without its content, if that is not what was signed."""
     is_signed: bool = True
@@ -57,10 +56,8 @@ def _compare(event: Event, *, erased: bool) -> Checked:
         problem = "has content that was not signed" if event.content else "has lost its content, and no erasure says so"
         event.content = ""
         return Checked(event, problem=f"Event {event.seq} {problem}.")
-    columns = Entry.from_row(vars(event)).columns
-    for name, value in columns_of(event.signed).items():
-        if columns[name] != value:
-            return Checked(event, problem=f"Event {event.seq} differs from its signed body in “{name}”.")
+    if column := first_difference(columns_of(event.signed), vars(event)):
+        return Checked(event, problem=f"Event {event.seq} differs from its signed body in “{column}”.")
     return Checked(event, erased=erased)
 
 

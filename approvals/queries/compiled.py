@@ -1,7 +1,7 @@
 """Queries that are scoped to their viewer, and compiled once for each."""
 
 from collections.abc import Callable
-from functools import lru_cache, partial
+from functools import lru_cache
 from typing import Any, Generic, TypeVar
 
 from django.core.exceptions import EmptyResultSet
@@ -21,7 +21,7 @@ class ViewerQuery(Generic[M]):
 
     def __init__(self, model: type[M], build: Callable[[Actor], QuerySet[M]]) -> None:
         self._model = model
-        self._query_of = lru_cache(VIEWERS)(lambda actor: Query(partial(build, actor)))
+        self._query_of = lru_cache(VIEWERS)(lambda actor: Query(lambda: build(actor).values_list(*rows(model).names)))
 
     def __call__(self, actor: Actor, **slots: Any) -> list[M]:
         try:

@@ -1,102 +1,159 @@
-"""Conditions on requests, each with the way that an index finds its rows.
+"""Conditions on requests, each with what an index can do for it. None stands for one that no request meets."""
 
-Left to itself, a database may read the whole history in search of a page of something rare, or sort the whole of
-something common. So each condition is first counted, up to a point, and that decides how the search goes.
-"""
-
-from collections.abc import Sequence
+import math
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 from datetime import datetime, timedelta
+from decimal import Decimal
+from fractions import Fraction
 from typing import Any, NamedTuple
 
-from django.db.models import Case, Exists, F, OuterRef, Q, QuerySet, When
-from django.db.models.lookups import Exact, In
+from babel.numbers import get_currency_precision
+from django.db.models import BigIntegerField, Case, CharField, F, OuterRef, Q, QuerySet, Subquery, When
+from django.db.models.lookups import In
 
 from approvals.models import Decision, Request, User
 from approvals.models.fields import has
-from approvals.models.requests import RULES_INDEXED, RULES_START
-from approvals.queries.distinct import distinct
+from approvals.models.kinds import RULES_INDEXED, RULES_START
+from approvals.models.statements import Query, Slot
+from approvals.queries.indexes import Under, distinct, one_of_each
 
-FEW = 500
+FEW = 200
 CLOCK_DRIFT = timedelta(days=1)
-NOTHING = Q(pk__in=[])
+
+_IN_RANGE = Query(
+    lambda: (
+        Request.objects.filter(
+            currency=Slot("currency", CharField()),
+            amount_minor__gt=Slot("gt", BigIntegerField()),
+            amount_minor__lte=Slot("lte", BigIntegerField()),
+        )
+        .order_by("amount_minor")
+        .values_list("seq")[: FEW + 1]
+    )
+)
 
 
-class Criterion(NamedTuple):
-    test: Q = Q()
-    lookups: "Sequence[QuerySet[Any, int]]" = ()
-    """Between them, the `seq` of every request that passes. Each reads one range of one index."""
+class Bound(NamedTuple):
+    number: Decimal
+    currency: str = ""
+    """Empty compares the number with amounts in any currency."""
+
+    def minor(self, currency: str) -> int:
+        return math.floor(Fraction(self.number) * int(10 ** get_currency_precision(currency)))
+
+
+@dataclass(frozen=True)
+class Criterion:
+    test: Q = field(default_factory=Q)
+    of_kind: Q = field(default_factory=Q)
+    """If any request passes `test`, every request of its kind passes this."""
+    keyed: bool = False
+    """An index has the requests that pass, in order of time."""
+    under: Under | None = None
+    """An index has the requests that pass, by kind."""
+    amounts: Mapping[str, Case] = field(default_factory=dict)
+    """By lookup, the limit in the minor units of a request's currency."""
+    few: Sequence[int] = ()
+    """The `seq` of every request that passes, if they are known to be few."""
     since: datetime | None = None
-    before: datetime | None = None
+    until: datetime | None = None
+
+    @property
+    def is_indexed(self) -> bool:
+        """Kinds and amounts find exactly the requests that pass."""
+        return self.test == self.of_kind or bool(self.amounts)
 
 
-def meeting(criteria: Sequence[Criterion]) -> QuerySet[Request]:
-    """Put the likeliest to be rare first."""
-    test = Q(*(criterion.test for criterion in criteria))
-    # The tightest bounds alone, because SQLite may seek to the looser of two.
-    if starts := [criterion.since for criterion in criteria if criterion.since]:
-        test &= Q(created_at__gte=max(starts))
-    if ends := [criterion.before for criterion in criteria if criterion.before]:
-        test &= Q(created_at__lt=min(ends))
-    for criterion in criteria:
-        if criterion.lookups and (seqs := _few(criterion)) is not None:
-            return Request.objects.filter(_row_by_row(test), seq__in=seqs)
-    return Request.objects.filter(test)
+def row_by_row(*tests: Q) -> Q:
+    """All of the tests, in a form for which no index is chosen."""
+    return Q(Case(When(Q(*filter(None, tests)), then=True), default=False)) if any(tests) else Q()
 
 
-def equal(**column: str) -> Criterion:
-    return Criterion(Q(**column), [_seqs(Q(**column), "created_at")])
+def by_kind(test: Q) -> Criterion:
+    """For a test that the requests of a kind pass or fail together."""
+    return Criterion(test, of_kind=test)
 
 
-def of_tool(name: str) -> Criterion:
+def on_subject(key: str) -> Criterion:
+    return Criterion(Q(subject_key=key), keyed=True)
+
+
+def of_customer(key: str) -> Criterion:
+    test = Q(customer_key=key)
+    return Criterion(test, keyed=True, under=Under("customer_key", Request.objects.filter(test)[:1]))
+
+
+def of_tool(name: str) -> Criterion | None:
     spellings = [tool for tool in distinct(Request, F("tool")) if tool.casefold() == name.casefold()]
-    return Criterion(Q(tool__in=spellings), [_seqs(Q(tool=tool), "created_at") for tool in spellings])
+    return by_kind(Q(tool__in=spellings)) if spellings else None
 
 
-def in_ranges(amounts: Sequence[Q]) -> Criterion:
-    """Each range is of one currency."""
-    if not amounts:
-        return Criterion(NOTHING)
-    return Criterion(_row_by_row(Q(*amounts, _connector=Q.OR)), [_seqs(test, "amount_minor") for test in amounts])
-
-
-def under_rule(name: str) -> Criterion:
+def under_rule(name: str) -> Criterion | None:
     starts = distinct(Request, RULES_START)
     sure = [start for start in starts if f"|{name}|".casefold() in start.casefold()]
-    cut = [start for start in starts if len(start) == RULES_INDEXED and start not in sure]
-    lookups = [_seqs(Q(Exact(RULES_START, start)), "created_at") for start in sure + cut]
-    if not lookups:
-        return Criterion(NOTHING)
-    # Rules come and go, so the search keeps to the time when this one applied.
-    times = [lookup.values_list("created_at", flat=True) for lookup in lookups]
-    first, last = min(found[0] for found in times), max(found.reverse()[0] for found in times)
-    test = Q(In(RULES_START, sure)) | Q(In(RULES_START, cut), has("rules", name))
-    return Criterion(_row_by_row(test), lookups, since=first, before=last + timedelta.resolution)
+    if cut := [start for start in starts if len(start) == RULES_INDEXED and start not in sure]:
+        test = Q(In(RULES_START, sure)) | Q(In(RULES_START, cut), has("rules", name))
+        return Criterion(test, of_kind=Q(In(RULES_START, sure + cut)))
+    return by_kind(Q(In(RULES_START, sure))) if sure else None
 
 
-def decided_by(username: str) -> Criterion:
-    people = list(User.objects.filter(username__iexact=username).values_list("pk", flat=True))
-    theirs = Decision.objects.filter(user__in=people).order_by("-created_at")
-    if (last := theirs.values_list("created_at", flat=True).first()) is None:
-        return Criterion(NOTHING)
-    # People leave, so the search starts at their last decision.
-    test = Q(Exists(theirs.filter(request=OuterRef("pk"))))
-    return Criterion(test, [theirs.values_list("request__seq", flat=True)], before=last + CLOCK_DRIFT)
+def decided_by(username: str) -> Criterion | None:
+    people = dict(who_decided().filter(username__iexact=username).values_list("pk", "last_decision"))
+    if not people:
+        return None
+    test = Q(*(has("deciders", str(person)) for person in people), _connector=Q.OR)
+    teams = Request.objects.filter(row_by_row(test), seq__in=one_of_each(Request, "deciders"))
+    # People leave, so the search starts at their last decision. A request stops being automatic before anyone's.
+    until = max(people.values()) + CLOCK_DRIFT
+    return Criterion(test, of_kind=Q(automatic=False), under=Under("deciders", teams), until=until)
 
 
-def _seqs(test: Q, order: str) -> "QuerySet[Any, int]":
-    """Asking for an index's own order makes the database use that index."""
-    return Request.objects.filter(test).order_by(order).values_list("seq", flat=True)
+def who_decided() -> "QuerySet[Any]":
+    last = Decision.objects.filter(user=OuterRef("pk")).order_by("-created_at").values("created_at")[:1]
+    return User.objects.annotate(last_decision=Subquery(last)).filter(last_decision__isnull=False)
 
 
-def _few(criterion: Criterion) -> list[int] | None:
+def between(over: Bound | None, up_to: Bound | None) -> Criterion | None:
+    bounds = {lookup: bound for lookup, bound in (("gt", over), ("lte", up_to)) if bound}
+    ranges = {
+        code: {lookup: bound.minor(code) for lookup, bound in bounds.items()}
+        for code in distinct(Request, F("currency"))
+        if code and all(bound.currency in ("", code) for bound in bounds.values())
+    }
+    # A narrow range is a small part of each kind that it falls in, so the index of amounts is tried first.
+    few = _few_in(ranges) if over and up_to else None
+    if not ranges or few == []:
+        return None
+    amounts, test, of_kind = {}, Q(), Q()
+    for lookup in bounds:
+        limits = {code: minor[lookup] for code, minor in ranges.items()}
+        amounts[lookup] = _by_currency(limits)
+        wider = _by_currency({code: _widened(limit, lookup) for code, limit in limits.items()})
+        test &= Q((f"amount_minor__{lookup}", amounts[lookup]))
+        of_kind &= Q((f"amount_minor__{lookup}", wider))
+    return Criterion(test, of_kind, amounts=amounts, few=few or ())
+
+
+def _few_in(ranges: Mapping[str, Mapping[str, int]]) -> list[int] | None:
     seqs: list[int] = []
-    for lookup in criterion.lookups:
-        seqs += lookup[: FEW + 1 - len(seqs)]
+    for code, limits in ranges.items():
+        seqs += (seq for [seq] in _IN_RANGE(currency=code, **limits))
         if len(seqs) > FEW:
             return None
     return seqs
 
 
-def _row_by_row(test: Q) -> Q:
-    """The same test, in a form for which no index is chosen."""
-    return Q(Case(When(test, then=True), default=False))
+def _by_currency(limits: Mapping[str, int]) -> Case:
+    """Null for any other currency, so that no amount in it passes."""
+    codes = defaultdict(list)
+    for code, limit in limits.items():
+        codes[limit].append(code)
+    return Case(*(When(currency__in=same, then=limit) for limit, same in codes.items()), output_field=BigIntegerField())
+
+
+def _widened(limit: int, lookup: str) -> int:
+    """So as to take in every amount with as many digits as the nearest one that passes."""
+    digits = len(str(limit + 1)) - 1 if lookup == "gt" else len(str(limit)) if limit else 0
+    return int(10**digits) - 1

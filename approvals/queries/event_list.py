@@ -11,10 +11,10 @@ from approvals.actors import Actor, Role
 from approvals.errors import NotFound
 from approvals.models import Event, User
 from approvals.queries.authenticity import Checked, check
-from approvals.queries.distinct import distinct
+from approvals.queries.indexes import distinct
 from approvals.queries.paging import Page
 
-PAGE_SIZE = 50
+PAGE_SIZE = 25
 
 
 class Kind(NamedTuple):

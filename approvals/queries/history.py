@@ -1,29 +1,25 @@
 """The history: every request, filtered, paged and added up, for auditors."""
 
-import math
 from collections import defaultdict
-from collections.abc import Iterator
 from dataclasses import dataclass
-from datetime import datetime
-from decimal import Decimal
-from fractions import Fraction
+from datetime import datetime, timedelta
 from typing import NamedTuple
 
-from babel.numbers import get_currency_precision
-from django.db.models import Count, F, OuterRef, Prefetch, Q, QuerySet, Subquery, Sum, TextField
+from django.db.models import Count, F, Q, QuerySet, Sum, TextField
 from django.db.models.functions import Cast
 
 from approvals.actors import Actor, Role
-from approvals.models import Decision, Request, User
-from approvals.models.requests import RULES_START
+from approvals.models import Request
+from approvals.models.kinds import RULES_START
 from approvals.money import Amount
-from approvals.queries import criteria
-from approvals.queries.criteria import Criterion
-from approvals.queries.distinct import distinct
+from approvals.queries import criteria, search
+from approvals.queries.criteria import Bound, Criterion
 from approvals.queries.gate import Digests, current_gate, policy_of
+from approvals.queries.indexes import distinct
+from approvals.queries.listing import Listed, listed
 from approvals.states import Status
 
-PAGE_SIZE = 50
+PAGE_SIZE = 25
 SUGGESTED = 1000
 _SPLIT = 2**31
 
@@ -32,12 +28,6 @@ OUTCOMES = {
     "automatic": Q(automatic=True),
     **{status.value: Q(status=status) for status in Status},
 }
-
-
-class Bound(NamedTuple):
-    number: Decimal
-    currency: str = ""
-    """Empty compares the number with amounts in any currency."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -55,9 +45,13 @@ class Filters:
 
 
 class Page(NamedTuple):
-    requests: list[Request]
+    rows: list[Listed]
     newer: int | None
     older: int | None
+
+    @property
+    def seqs(self) -> list[int]:
+        return [row.request.seq for row in self.rows]
 
 
 class Total(NamedTuple):
@@ -73,27 +67,26 @@ class Summary(NamedTuple):
 
 def matching(*, actor: Actor, filters: Filters) -> QuerySet[Request]:
     actor.require(Role.AUDITOR)
-    return criteria.meeting(list(_criteria(filters)))
+    wanted = _criteria(filters)
+    return Request.objects.none() if wanted is None else search.every(wanted)
 
 
-def page_of(rows: QuerySet[Request], *, before: int | None = None, after: int | None = None) -> Page:
+def page_of(*, actor: Actor, filters: Filters, before: int | None = None, after: int | None = None) -> Page:
     """Newest first. `before` and `after` are the `older` and `newer` of a neighbouring page."""
-    # In order of time, as the indexes are, so that a range of days is a range of each index.
-    # The page's own bound goes before the filters', because SQLite seeks to the first that it meets.
-    if after is not None:
+    actor.require(Role.AUDITOR)
+    wanted = _criteria(filters)
+    if wanted is not None and after is not None:
         at = _time_of(after)
-        newer = Request.objects.filter(created_at__gte=at).exclude(created_at=at, seq__lte=after) & rows if at else rows
-        seqs = list(newer.order_by("created_at", "seq").values_list("seq", flat=True)[: PAGE_SIZE + 1])
+        later = Criterion(~Q(created_at=at, seq__lte=after), since=at) if at else Criterion()
+        seqs = search.first([*wanted, later], PAGE_SIZE + 1, oldest=True)
         if len(seqs) > PAGE_SIZE:
-            return Page(listed(seqs[:PAGE_SIZE]), newer=seqs[PAGE_SIZE - 1], older=seqs[0])
-        return page_of(rows)
-    if before:
+            return _page(actor, seqs[:PAGE_SIZE], has_newer=True, has_older=True)
+        before = None
+    if wanted is not None and before:
         at = _time_of(before)
-        rest = Request.objects.filter(created_at__lte=at).exclude(created_at=at, seq__gte=before) if at else rows.none()
-        rows = rest & rows
-    seqs = list(rows.order_by("-created_at", "-seq").values_list("seq", flat=True)[: PAGE_SIZE + 1])
-    newer_than = before and (seqs[0] if seqs else before - 1)
-    return Page(listed(seqs[:PAGE_SIZE]), newer_than or None, seqs[PAGE_SIZE - 1] if len(seqs) > PAGE_SIZE else None)
+        wanted = [*wanted, Criterion(~Q(created_at=at, seq__gte=before), until=at)] if at else None
+    seqs = [] if wanted is None else search.first(wanted, PAGE_SIZE + 1)
+    return _page(actor, seqs[:PAGE_SIZE], has_newer=bool(before), has_older=len(seqs) > PAGE_SIZE)
 
 
 def summarise(rows: QuerySet[Request]) -> Summary:
@@ -122,53 +115,39 @@ def suggestions(*, actor: Actor) -> dict[str, list[str]]:
     tools = policy_of(current_gate()).tools
     rules = {rule.name for tool in tools.values() for rule in tool.rules}
     rules.update(name for names in distinct(Request, RULES_START, limit=SUGGESTED) for name in names.split("|")[1:-1])
-    last_decision = Decision.objects.filter(user=OuterRef("pk")).order_by("-created_at").values("created_at")[:1]
-    deciders = User.objects.alias(last=Subquery(last_decision)).filter(last__isnull=False)
     return {
         "tool": sorted({*tools, *distinct(Request, F("tool"), limit=SUGGESTED)}),
         "rule": sorted(rules),
-        "decider": sorted(deciders.values_list("username", flat=True)),
+        "decider": sorted(criteria.who_decided().values_list("username", flat=True)),
     }
 
 
-def _criteria(filters: Filters) -> Iterator[Criterion]:
+def _criteria(filters: Filters) -> list[Criterion] | None:
+    """None if a filter names something that no request has."""
+    found: list[Criterion | None] = []
     if filters.subject:
-        yield criteria.equal(subject_key=Digests(current_gate()).subject(filters.subject))
+        found.append(criteria.on_subject(Digests(current_gate()).subject(filters.subject)))
     if filters.customer:
-        yield criteria.equal(customer_key=Digests(current_gate()).customer(filters.customer))
+        found.append(criteria.of_customer(Digests(current_gate()).customer(filters.customer)))
     if filters.decider:
-        # A request stops being automatic before anyone can decide it.
-        yield Criterion(criteria.NOTHING) if filters.outcome == "automatic" else criteria.decided_by(filters.decider)
+        found.append(criteria.decided_by(filters.decider))
     if filters.rule:
-        yield criteria.under_rule(filters.rule)
+        found.append(criteria.under_rule(filters.rule))
     if filters.over or filters.up_to:
-        yield criteria.in_ranges(list(_amounts(filters)))
+        found.append(criteria.between(filters.over, filters.up_to))
     if filters.tool:
-        yield criteria.of_tool(filters.tool)
+        found.append(criteria.of_tool(filters.tool))
     if filters.outcome:
-        is_status = filters.outcome in tuple(Status)
-        yield criteria.equal(status=filters.outcome) if is_status else Criterion(OUTCOMES[filters.outcome])
-    yield Criterion(since=filters.since, before=filters.before)
-
-
-def _amounts(filters: Filters) -> Iterator[Q]:
-    bounds = {name: bound for name, bound in (("gt", filters.over), ("lte", filters.up_to)) if bound}
-    # Large and yet automatic is rare though each is common, so the index of amounts answers both at once.
-    also = OUTCOMES["automatic"] if filters.outcome == "automatic" else Q()
-    for code in distinct(Request, F("currency")):
-        if code and all(bound.currency in ("", code) for bound in bounds.values()):
-            unit = 10 ** get_currency_precision(code)
-            limits = {f"amount_minor__{name}": math.floor(Fraction(b.number) * unit) for name, b in bounds.items()}
-            yield Q(also, currency=code, **limits)
+        found.append(criteria.by_kind(OUTCOMES[filters.outcome]))
+    found.append(Criterion(since=filters.since, until=filters.before and filters.before - timedelta.resolution))
+    return None if None in found else list(filter(None, found))
 
 
 def _time_of(seq: int) -> datetime | None:
     return Request.objects.filter(seq__lte=seq).order_by("-seq").values_list("created_at", flat=True).first()
 
 
-def listed(seqs: list[int]) -> list[Request]:
-    """Newest first, each with its `answers`."""
-    answers = Decision.objects.annotate(decider=F("user__username")).order_by("seq")
-    rows = Request.objects.filter(seq__in=seqs).order_by("-created_at", "-seq")
-    rows = rows.defer("quotes", "later", "facts", "arguments", "previous", "result", "spec", "why", "requirements")
-    return list(rows.prefetch_related(Prefetch("decisions", answers, to_attr="answers")))
+def _page(actor: Actor, seqs: list[int], *, has_newer: bool, has_older: bool) -> Page:
+    shown = listed(actor=actor, seqs=seqs)
+    newer = shown[0].request.seq if shown and has_newer else None
+    return Page(shown, newer, shown[-1].request.seq if shown and has_older else None)

@@ -9,18 +9,19 @@ from typing import Any
 from django.db.models import Exists, OuterRef
 
 from approvals.actors import Actor, Role
-from approvals.audit.entries import plain
+from approvals.audit.entries import first_difference
 from approvals.audit.findings import Tampered
 from approvals.audit.rebuilding import Rebuilt
 from approvals.models import Decision, Event, Gate, Hold, PolicyVersion, Request
+from approvals.models.fields import written
 from approvals.values import Json
 
 WINDOW = 1000
 """Requests are compared by the stretch of the log in which they were submitted, so that memory stays flat."""
 
 _SUBMITTED = "request.submitted"
-_DEFAULTS = {field.attname: field.get_default() for field in Request._meta.concrete_fields}
-_ERASED = {column: _DEFAULTS[column] for column in Request.PERSONAL}
+_DEFAULTS = {field.attname: field.get_default() for field in written(Request)}
+_ERASED = Request.erased_columns()
 
 
 def reconcile(*, actor: Actor, through: int, advance: Callable[[int], object]) -> None:
@@ -52,7 +53,7 @@ def _compare_requests(first: int, last: int) -> None:
     for key, request in rebuilt.items():
         if (row := rows.pop(key, None)) is None:
             raise Tampered(request.seq, f"submitted request {key}, whose row is missing")
-        if column := _difference(request.row, row):
+        if column := first_difference(request.row, row):
             raise Tampered(request.set_by(column), f"disagrees with the row of request {key} in “{column}”")
         _compare_children("decision", request, list(request.decisions.items()), decisions[key])
         _compare_children("hold", request, request.holds, holds[key])
@@ -70,7 +71,7 @@ def _by_request(model: type[Decision | Hold], requests: Mapping[Any, Rebuilt]) -
 def _compare_children(kind: str, request: Rebuilt, made: list[tuple[int, Json]], rows: list[Mapping[str, Any]]) -> None:
     """Both lists are in the order in which they were made."""
     for (seq, expected), row in zip(made, rows, strict=False):
-        if column := _difference(expected, row):
+        if column := first_difference(expected, row):
             raise Tampered(seq, f"disagrees with the row of its {kind} in “{column}”")
     if len(made) > len(rows):
         raise Tampered(made[len(rows)][0], f"made a {kind} whose row is missing")
@@ -92,7 +93,7 @@ def _compare_gate() -> None:
         set_by |= dict.fromkeys(changed, seq)
     if stray := PolicyVersion.objects.exclude(number__range=(1, gate["policy_version"])).first():
         raise Tampered(None, f"{stray} has a row that no event published")
-    if (row := Gate.objects.values().first()) and (column := _difference(gate, row)):
+    if (row := Gate.objects.values().first()) and (column := first_difference(gate, row)):
         if column in set_by:
             raise Tampered(set_by[column], f"disagrees with the gate's “{column}”")
         raise Tampered(None, f"The gate's “{column}” was changed with no event")
@@ -104,11 +105,6 @@ def _compare_policy(body: Json) -> Json:
     if (row := PolicyVersion.objects.filter(number=number).values().first()) is None:
         raise Tampered(body["seq"], f"published policy version {number}, whose row is missing")
     signed = {"author": body["actor"]["name"], "reason": data["reason"], "created_at": body["time"]}
-    if column := "document" if json.loads(row["document"]) != data["policy"] else _difference(signed, row):
+    if column := "document" if json.loads(row["document"]) != data["policy"] else first_difference(signed, row):
         raise Tampered(body["seq"], f"disagrees with the row of policy version {number} in “{column}”")
     return {"policy_version": number, "policy_digest": hashlib.sha256(row["document"].encode()).hexdigest()}
-
-
-def _difference(expected: Json, row: Mapping[str, Any]) -> str | None:
-    """The first column that differs."""
-    return next((name for name, value in expected.items() if row[name] != value and plain(row[name]) != value), None)

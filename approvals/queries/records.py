@@ -2,21 +2,27 @@
 
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator
-from copy import copy
 from dataclasses import dataclass
+from functools import cached_property
 from typing import NamedTuple
 from uuid import UUID
 
-from django.db.models import Field, QuerySet
+from django.db.models import DateTimeField, QuerySet, UUIDField
 
 from approvals.actors import Actor, Role
 from approvals.errors import NotFound
 from approvals.models import Decision, Event, PolicyVersion, Request
+from approvals.models.rows import rows
 from approvals.queries.authenticity import Checked, check
+from approvals.queries.listing import Listed
 from approvals.values import Json
 
 BATCH = 200
-_COLUMNS = {field.attname: field for field in Request._meta.get_fields() if isinstance(field, Field)}
+_PARSERS = {
+    field.attname: field.to_python
+    for field in Request._meta.concrete_fields
+    if isinstance(field, DateTimeField | UUIDField)
+}
 _ANSWER = ("answer", "revision", "amended", "new_authority", "viewed_ms")
 
 
@@ -27,16 +33,20 @@ class Step(NamedTuple):
 
     @property
     def is_decision(self) -> bool:
-        return "decision" in self.event.signed["data"]
+        return _is_decision(self.event)
 
 
 @dataclass(frozen=True)
 class Trail:
     id: UUID
-    steps: list[Step]
+    events: list[Event]
     """Only what is signed. Empty if the event that submitted the request is forged or gone."""
     problems: list[str]
     erased: bool
+
+    @cached_property
+    def steps(self) -> list[Step]:
+        return list(_fold(self.events))
 
     @property
     def latest(self) -> Request:
@@ -73,70 +83,81 @@ def freeze(trail: Trail, *, decision_seq: int | None = None) -> Frozen:
     return Frozen(seen, decision, _publication(seen.policy_version))
 
 
-def differing(*, actor: Actor, requests: Iterable[Request]) -> dict[UUID, Trail]:
+def differing(*, actor: Actor, shown: Iterable[Listed]) -> dict[UUID, Trail]:
     """Those of a page's rows that the log does not bear out."""
     actor.require(Role.AUDITOR)
-    return {trail.id: trail for trail in _trails([request.id for request in requests]) if trail.problems}
+    return {trail.id: trail for trail in _trails([row.request.id for row in shown]) if trail.problems}
 
 
-def stream_steps(rows: QuerySet[Request]) -> Iterator[Trail]:
+def stream_steps(requests: QuerySet[Request]) -> Iterator[Trail]:
     """The steps of each request, oldest request first, in short queries and constant memory."""
-    keys = rows.order_by("seq").values_list("id", "seq")
+    keys = requests.order_by("seq").values_list("id", "seq")
     after = 0
     while batch := dict(keys.filter(seq__gt=after)[:BATCH]):
         yield from _trails(batch)
         after = max(batch.values())
 
 
-def fold(events: Iterable[Event]) -> Iterator[Step]:
+def _fold(events: Iterable[Event]) -> Iterator[Step]:
     """The request on either side of each of its events."""
-    before = Request()
+    before = rows(Request).new()
     for event in events:
-        after = copy(before)
-        for name, value in (event.signed["data"].get("set", {}) | event.personal.get("set", {})).items():
-            setattr(after, name, _COLUMNS[name].to_python(value))
+        after = rows(Request).altered(before, _set_by([event]))
         yield Step(event, before, after)
         before = after
 
 
+def _set_by(events: Iterable[Event]) -> Json:
+    columns: Json = {}
+    for event in events:
+        columns.update(event.signed["data"].get("set", ()))
+        columns.update(event.personal.get("set", ()))
+    return columns | {name: parse(columns[name]) for name, parse in _PARSERS.items() if name in columns}
+
+
 def _trails(ids: Collection[UUID]) -> list[Trail]:
-    log = Event.objects.filter(request_id__in=ids).order_by("seq")
-    read = list(log)
-    marks = [(event.seq, event.salt) for event in read]
+    keys = list(ids)
+    read = rows(Event).select(request_id=keys, order_by="seq")
+    table = {row.id: row for row in rows(Request).select(id=keys)}
     events, decisions = defaultdict(list), defaultdict(list)
-    rows = Request.objects.in_bulk(ids)
-    for decision in Decision.objects.filter(request_id__in=ids).order_by("seq").values():
-        decisions[decision["request_id"]].append(dict(decision))
+    for decision in rows(Decision).select(request_id=keys, order_by="seq"):
+        decisions[decision.request_id].append(decision)
     for checked in check(read):
         events[checked.event.request_id].append(checked)
-    trails = [_trail(key, events[key], rows.get(key), decisions[key]) for key in ids if key in rows or key in events]
+    found = [_trail(key, events[key], table.get(key), decisions[key]) for key in keys if key in table or key in events]
     # An action that commits between these queries is no tampering.
-    if any(trail.problems for trail in trails) and list(log.values_list("seq", "salt")) != marks:
-        return _trails(ids)
-    return trails
+    if any(trail.problems for trail in found):
+        marks = Event.objects.filter(request_id__in=keys).order_by("seq").values_list("seq", "salt")
+        if list(marks) != [(event.seq, event.salt) for event in read]:
+            return _trails(keys)
+    return found
 
 
-def _trail(request_id: UUID, events: list[Checked], row: Request | None, decisions: list[Json]) -> Trail:
-    problems = [checked.problem for checked in events if checked.problem]
-    own = [each.event for each in events if each.is_signed and each.event.signed["request"] == str(request_id)]
+def _trail(request_id: UUID, events: list[Checked], row: Request | None, decisions: list[Decision]) -> Trail:
+    problems, spelling = [checked.problem for checked in events if checked.problem], str(request_id)
+    own = [each.event for each in events if each.is_signed and each.event.signed["request"] == spelling]
     if not own or own[0].signed["name"] != "request.submitted":
         return Trail(request_id, [], [*problems, "The log has no signed event that submits this request."], False)
-    steps = list(fold(own))
-    problems += _row_problems(row, steps[-1].after)
-    if decisions != [_decision(step.event) for step in steps if step.is_decision]:
+    problems += _row_problems(row, rows(Request).new(**_set_by(own)))
+    if list(map(rows(Decision).columns, decisions)) != [_decision(event) for event in own if _is_decision(event)]:
         problems.append("The table of decisions differs from the signed events.")
-    return Trail(request_id, steps, problems, any(checked.erased for checked in events))
+    return Trail(request_id, own, problems, any(checked.erased for checked in events))
 
 
 def _row_problems(row: Request | None, signed: Request) -> Iterator[str]:
     if row is None:
         yield "The request is missing from the table of requests."
         return
-    names = [name for name in _COLUMNS if getattr(row, name) != getattr(signed, name)]
+    stored, due = vars(row), vars(signed)
+    names = [name for name in rows(Request).names if stored[name] != due[name]]
     if names:
         yield f"The table of requests differs from the signed events in {', '.join(names)}."
     if names == ["amount_minor"] and row.amount_minor is not None and row.amount_minor >= 0 and signed.amount:
         yield f"The table says {row.amount}, but {signed.amount} was signed."
+
+
+def _is_decision(event: Event) -> bool:
+    return "decision" in event.signed["data"]
 
 
 def _decision(event: Event) -> Json:

@@ -1,11 +1,14 @@
 """The tags and filters that every page shares: `{% load okayed %}`."""
 
+import html
 import json
 from datetime import datetime, timedelta
+from functools import cache
 
 from django import template
 from django.utils import timezone
 from django.utils.html import format_html, format_html_join
+from django.utils.safestring import SafeString
 
 from approvals import display
 
@@ -21,15 +24,17 @@ _TIME_FORMATS = {
 
 
 @register.filter
-def outside(text: object) -> str:
-    """What a customer, a model or a tool wrote: escaped, isolated, and with nothing invisible."""
-    pieces = display.reveal("" if text is None else str(text))
-    return format_html("<bdi>{}</bdi>", format_html_join("", "{}", ((_piece(piece),) for piece in pieces)))
+def outside(text: object, limit: int | None = None) -> str:
+    """What a customer, a model or a tool wrote: escaped, isolated, with nothing invisible, and cut at `limit`."""
+    shown = "" if text is None else str(text)
+    if limit and len(shown) > limit:
+        shown = f"{shown[: limit - 1]}…"
+    return SafeString(f"<bdi>{''.join(map(_piece, display.reveal(shown)))}</bdi>")
 
 
 def _piece(piece: display.Piece) -> str:
     if not piece.hidden_name:
-        return piece.text
+        return html.escape(piece.text)
     return format_html('<span class="codepoint" title="Hidden character: {}">{}</span>', piece.hidden_name, piece.text)
 
 
@@ -38,12 +43,12 @@ def when(moment: datetime | None, style: str = "datetime") -> str:
     """A moment in the viewer's zone. The styles are datetime, date, time and seconds."""
     if not moment:
         return ""
-    local = timezone.localtime(moment)
+    local = moment.astimezone(timezone.get_current_timezone())
     return format_html(
         '<time datetime="{}" title="{} ({})">{}</time>',
         local.isoformat(timespec="seconds"),
         f"{local:%A} {local.day} {local:%B %Y, %H:%M:%S %z}",
-        timezone.get_current_timezone_name(),
+        local.tzinfo,
         _TIME_FORMATS[style].format(local),
     )
 
@@ -65,6 +70,7 @@ def time_left(moment: datetime) -> str:
 
 
 @register.simple_tag
+@cache
 def badge(status: str) -> str:
     """The status of a request or a run."""
     label, tone = display.BADGES[status]

@@ -80,7 +80,12 @@ def _requests(gate):
     gate.model.script(fail(400))
     gate.decide(before_failing)
     waiting = gate.ask()
-    values = {"failed": before_failing.run_id, "run_id": waiting.run_id, "request_id": waiting.id}
+    values = {
+        "failed": before_failing.run_id,
+        "run_id": waiting.run_id,
+        "request_id": waiting.id,
+        "request_seq": waiting.seq,
+    }
     for name in ("pending", "declined", "approved", "executing", "unknown"):
         about = {"customer": name, "conversation": name, "context": ""}
         request, _ = submit_call(actor=SERVICE, key=name, tool="elsewhere", arguments={"for": name}, **about)

@@ -13,6 +13,8 @@ from django.core.management.color import no_style
 from django.db import DEFAULT_DB_ALIAS, connection
 from django.db.models import Model
 
+from approvals.models.fields import written
+
 ROWS_AT_ONCE = 100
 
 
@@ -42,7 +44,7 @@ def create_empty() -> None:
 
 def copy(model: type[Model], *, source: str) -> int:
     """Gives the number of rows, having read them back."""
-    fields = model._meta.concrete_fields
+    fields = written(model)
     columns = ", ".join(connection.ops.quote_name(str(field.column)) for field in fields)
     with (
         connection.wrap_database_errors,
@@ -70,7 +72,7 @@ def _table(model: type[Model]) -> str:
 
 
 def _rows(model: type[Model], database: str) -> Iterator[tuple[Any, ...]]:
-    names = [field.attname for field in model._meta.concrete_fields]
+    names = [field.attname for field in written(model)]
     return model._base_manager.using(database).order_by().values_list(*names).iterator(ROWS_AT_ONCE)
 
 

@@ -12,8 +12,9 @@ from django.utils import timezone
 from approvals.display import BADGES
 from approvals.errors import Invalid
 from approvals.money import currency_code
+from approvals.queries.criteria import Bound
 from approvals.queries.event_list import KINDS, EventFilters
-from approvals.queries.history import Bound, Filters
+from approvals.queries.history import Filters
 from approvals.states import Status
 
 _SYMBOLS = {"$": "USD", "€": "EUR", "£": "GBP", "¥": "JPY", "₹": "INR"}

@@ -9,13 +9,14 @@ from django.utils import timezone
 from django.views.decorators.http import require_safe
 
 from approvals.actors import Actor, Role
-from approvals.errors import Invalid
+from approvals.errors import Invalid, NotFound
 from approvals.pages.guard import page
 from approvals.pages.history import timeline
 from approvals.pages.history.event_rows import event_row
 from approvals.pages.history.forms import DaysForm, EventForm, FilterForm, periods
 from approvals.queries.event_list import list_events, people_names
-from approvals.queries.history import matching, page_of, suggestions, summarise
+from approvals.queries.history import PAGE_SIZE, matching, page_of, suggestions, summarise
+from approvals.queries.listing import listed
 from approvals.queries.records import differing, freeze, get_trail
 from approvals.queries.verification import last_verification
 
@@ -26,12 +27,27 @@ def history(http: HttpRequest, actor: Actor) -> HttpResponse:
     form = FilterForm(http.GET)
     context = _frame(actor, form) | {"suggestions": suggestions(actor=actor)}
     if form.is_valid():
-        rows = matching(actor=actor, filters=form.filters())
-        shown = page_of(rows, before=_seq(http, "before"), after=_seq(http, "after"))
-        context |= {"page": shown, "differing": differing(actor=actor, requests=shown.requests)}
-        if "totals" in http.GET:
-            context["summary"] = summarise(rows)
+        filters = form.filters()
+        shown = context["page"] = page_of(
+            actor=actor, filters=filters, before=_seq(http, "before"), after=_seq(http, "after")
+        )
+        # What otherwise loads after the rows, for a browser without JavaScript.
+        if "whole" in http.GET:
+            context["differing"] = differing(actor=actor, shown=shown.rows)
+            context["summary"] = summarise(matching(actor=actor, filters=filters))
     return render(http, "history/list.html", context)
+
+
+@require_safe
+@page(Role.AUDITOR)
+def check(http: HttpRequest, actor: Actor) -> HttpResponse:
+    """Asked for once the rows are shown, since their signatures take longer than finding and drawing them."""
+    if not 0 < len(given := http.GET.getlist("row")) <= PAGE_SIZE:
+        raise Invalid(f"This address must name from 1 to {PAGE_SIZE} rows.")
+    rows = listed(actor=actor, seqs=[_number("row", text) for text in given])
+    if len(rows) < len(given):
+        raise NotFound("Some of these rows are not in the table of requests, so they could not be checked.")
+    return render(http, "history/checked.html", {"rows": rows, "differing": differing(actor=actor, shown=rows)})
 
 
 @require_safe
@@ -57,7 +73,7 @@ def events(http: HttpRequest, actor: Actor) -> HttpResponse:
 @page(Role.AUDITOR)
 def record(http: HttpRequest, actor: Actor, request_id: UUID) -> HttpResponse:
     trail = get_trail(actor=actor, request_id=request_id)
-    if not trail.steps:
+    if not trail.events:
         return render(http, "history/unproven.html", {"trail": trail})
     context = {
         "trail": trail,
@@ -79,8 +95,10 @@ def _frame(actor: Actor, form: DaysForm) -> dict[str, Any]:
 
 
 def _seq(http: HttpRequest, name: str) -> int | None:
-    if not (text := http.GET.get(name)):
-        return None
+    return _number(name, text) if (text := http.GET.get(name)) else None
+
+
+def _number(name: str, text: str) -> int:
     if not text.isdecimal() or len(text) > 18:
         raise Invalid(f"“{name}” in this address must be the number of an event.")
     return int(text)

@@ -17,7 +17,7 @@ from approvals.pages.cleaning import cleaned
 from approvals.pages.guard import page
 from approvals.pages.history.forms import FilterForm
 from approvals.pages.reports.forms import DEFAULT_SIZE, SampleForm
-from approvals.queries.history import listed
+from approvals.queries.listing import listed
 from approvals.queries.records import differing, stream_steps
 from approvals.queries.sample import draw, newest_event, population
 
@@ -34,10 +34,10 @@ def sample(http: HttpRequest, actor: Actor) -> HttpResponse:
         with timezone.override(chosen["zone"]):
             among = population(actor=actor, filters=form.filters(), through=chosen["through"])
         drawn = draw(among.requests, seed=chosen["seed"], size=chosen["size"])
-        requests = listed(list(drawn.values_list("seq", flat=True)))
+        rows = listed(actor=actor, seqs=list(drawn.values_list("seq", flat=True)))
         context |= {
-            "page": {"requests": requests},
-            "differing": differing(actor=actor, requests=requests),
+            "rows": rows,
+            "differing": differing(actor=actor, shown=rows),
             "among": among.requests.count(),
             "cutoff": among.cutoff,
         }

@@ -1,0 +1,79 @@
+"""Finds the first few requests that meet some criteria, without reading the history.
+
+Left to itself, a database reads all of it in search of something rare, or of two common things that never go together.
+So only the nearest requests are read one by one. Beyond them, one request of each kind is tested for its whole kind,
+and an index gives the first few of each kind that passed.
+"""
+
+from collections.abc import Sequence
+from typing import Any
+
+from django.db.models import F, Q, QuerySet
+
+from approvals.models import Request
+from approvals.queries.criteria import FEW, Criterion, row_by_row
+from approvals.queries.indexes import its, merged, one_of_each
+
+NEAR = 20
+"""How many requests are read one by one, for each that is wanted."""
+
+
+def every(criteria: Sequence[Criterion]) -> QuerySet[Request]:
+    """For reading to the end. That is one pass over the period, unless few requests match."""
+    seqs = first(criteria, FEW + 1)
+    return Request.objects.filter(Q(seq__in=seqs) if len(seqs) <= FEW else _stretch(criteria), _passing(criteria))
+
+
+def first(criteria: Sequence[Criterion], count: int, *, oldest: bool = False) -> list[int]:
+    """The `seq` of the newest that match, or of the oldest, in that order."""
+    order = ("created_at", "seq") if oldest else ("-created_at", "-seq")
+    ordered = Request.objects.order_by(*order).values_list("seq", flat=True)
+    if few := next((criterion.few for criterion in criteria if criterion.few), None):
+        return list(ordered.filter(row_by_row(_period(criteria)), _passing(criteria), seq__in=few)[:count])
+    edge = None
+    if _may_be_far(criteria):
+        times = Request.objects.filter(_stretch(criteria)).order_by(order[0]).values_list("created_at", flat=True)
+        edge = times[NEAR * count :].first()
+    near = _stretch([*criteria, Criterion(until=edge) if oldest else Criterion(since=edge)])
+    seqs = list(ordered.filter(near, _passing(criteria))[:count])
+    return _by_kind(criteria, ordered, count) if edge and len(seqs) < count else seqs
+
+
+def _may_be_far(criteria: Sequence[Criterion]) -> bool:
+    """Not if the whole stretch passes, nor for a subject, whose requests are few enough to read."""
+    indexed = all(criterion.under for criterion in criteria if criterion.keyed)
+    return indexed and any(criterion.of_kind for criterion in criteria)
+
+
+def _by_kind(criteria: Sequence[Criterion], ordered: "QuerySet[Any, Any]", count: int) -> list[int]:
+    columns: dict[str, Any] = {}
+    rows = ordered.filter(_period(criteria), kind=its("kind"))
+    if under := next((criterion.under for criterion in criteria if criterion.under), None):
+        columns["scope"] = F(under.column)
+        rows = rows.filter(**{under.column: its("scope")})
+    for criterion in criteria:
+        columns |= criterion.amounts
+        rows = rows.filter(**{f"amount_minor__{lookup}": its(lookup) for lookup in criterion.amounts})
+    rows = rows.filter(_passing([criterion for criterion in criteria if not criterion.is_indexed]))
+    possible = row_by_row(*(criterion.of_kind for criterion in criteria))
+    kinds = Request.objects.filter(possible, seq__in=one_of_each(Request, "kind", under))
+    return merged(kinds.values("kind", **columns), rows, count)
+
+
+def _stretch(criteria: Sequence[Criterion]) -> Q:
+    """One range of one index, in order of time."""
+    return next((criterion.test for criterion in criteria if criterion.keyed), Q()) & _period(criteria)
+
+
+def _period(criteria: Sequence[Criterion]) -> Q:
+    """The tightest bounds alone, because SQLite may seek to the looser of two."""
+    period = Q()
+    if starts := [criterion.since for criterion in criteria if criterion.since]:
+        period &= Q(created_at__gte=max(starts))
+    if ends := [criterion.until for criterion in criteria if criterion.until]:
+        period &= Q(created_at__lte=min(ends))
+    return period
+
+
+def _passing(criteria: Sequence[Criterion]) -> Q:
+    return row_by_row(*(criterion.test for criterion in criteria))
