@@ -13,7 +13,7 @@ from playwright.sync_api import expect
 
 from approvals.models import Event, Request
 from approvals.pages import attachments
-from tests.support.browser import assert_accessible
+from tests.support.browser import PHONE, assert_accessible
 from tests.support.desks import site  # noqa: F401
 
 ZONE = "Asia/Tokyo"
@@ -106,3 +106,15 @@ def test_the_list_marks_a_changed_amount_by_itself(gate, site, auditors_page, ja
     expect(page.locator("tbody tr")).to_have_count(2)
     expect(page.locator("#verdict")).not_to_contain_text("match")
     expect(page.get_by_label("Tool")).to_have_value("refund_order")
+
+
+def test_a_phone_folds_the_filters_unless_one_needs_correcting(gate, site, auditors_page):  # noqa: F811
+    gate.submit(64000)
+    page = auditors_page(viewport=PHONE)
+    page.goto(f"{site.url}/history/?over=200")
+    expect(page.get_by_label("Amount over")).to_be_hidden()
+
+    page.get_by_text("Filters 1 set").click()
+    page.get_by_label("Amount over").fill("49,90")
+    page.get_by_role("button", name="Filter", exact=True).click()
+    expect(page.get_by_text("with a point before decimals")).to_be_visible()

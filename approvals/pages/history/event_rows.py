@@ -10,7 +10,10 @@ from approvals.values import Json, cut, dumps
 
 DETAIL_CHARS = 300
 # Told by the request's record or the policy's versions, or of use only to a program.
-_UNTOLD = {"set", "decision", "policy", "policy_version", "user", "key", "answer", "arguments", "countersignature"}
+_UNTOLD = {
+    *("set", "decision", "policy", "policy_version", "answer", "arguments"),
+    *("user", "key", "setup", "countersignature"),
+}
 
 
 @dataclass(frozen=True)
