@@ -40,6 +40,8 @@ def days(first, last):
 def addresses():
     """By name: common, rare, long unused and absent values of each filter, alone, in every pair and in random mixes."""
     from approvals.models import Request
+    from approvals.models.fields import has
+    from approvals.queries.history import PAGE_SIZE
     from benchmarks import filling
 
     early = Request.objects.order_by("seq")[Request.objects.count() // 20]
@@ -77,6 +79,8 @@ def addresses():
         name.replace(early.customer, "rare").replace(early.subject, "rare"): f"/history/?{query}"
         for name, query in queries.items()
     }
+    two_people = Request.objects.filter(has("rules", "Large")).order_by("-seq").values_list("seq", flat=True)
+    found["the check of a page's rows"] = "/history/check/?" + "&".join(f"row={seq}" for seq in two_people[:PAGE_SIZE])
     kinds, people = (
         ("", "decisions", "policy", "erasures"),
         ("", "sam", filling.LEAVER, filling.RARE_REVIEWER, "absent"),

@@ -132,6 +132,7 @@ def test_pages_neither_skip_nor_repeat_as_requests_arrive(gate, auditor, monkeyp
     assert [row.request.subject for row in first.rows + second.rows] == list("EDCB")
     assert subjects(auditor, before=second.older) == ["A"]
     assert subjects(auditor, after=second.newer) == ["E", "D"]
+    assert "Nothing older" in words(auditor.get("/history/?before=1"))
 
 
 def test_more_rows_take_no_more_queries(gate, auditor):

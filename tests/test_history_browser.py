@@ -108,6 +108,30 @@ def test_the_list_marks_a_changed_amount_by_itself(gate, site, auditors_page, ja
     expect(page.get_by_label("Tool")).to_have_value("refund_order")
 
 
+def test_the_list_vouches_only_for_the_rows_that_it_shows(gate, site, auditors_page):  # noqa: F811
+    gate.submit(64000)
+    page, held = auditors_page(expected_errors=["(of|Code) 500"]), []
+    page.route("**/history/check/*", lambda route: held.append(route))  # noqa: PLW0108
+    Request.objects.update(amount_minor=1999)
+
+    def load():
+        with page.expect_request("**/history/check/*"):
+            page.goto(f"{site.url}/history/")
+        expect(page.locator("#summary")).to_contain_text("1 request")
+        expect(page.locator("#verdict")).to_have_text("Rows not checked yet")
+        return held.pop()
+
+    load().fulfill(status=500)
+    expect(page.locator("#verdict .danger")).to_contain_text("Rows could not be checked")
+
+    check = load()
+    expect(page.locator("tbody")).to_contain_text("$19.99")
+    Request.objects.update(amount_minor=64000)
+    check.continue_()
+    expect(page.locator("#verdict")).to_have_text("Rows match the signed log")
+    expect(page.locator("tbody")).to_contain_text("$640.00")
+
+
 def test_a_phone_folds_the_filters_unless_one_needs_correcting(gate, site, auditors_page):  # noqa: F811
     gate.submit(64000)
     page = auditors_page(viewport=PHONE)

@@ -22,8 +22,11 @@ TAMPERINGS = {
     "UPDATE approvals_request SET amount_minor = 1999": "The table says $19.99, but $640.00 was signed",
     "UPDATE approvals_request SET currency = 'ZZZ', amount_minor = -1": "in amount_minor, currency",
     "UPDATE approvals_request SET decided_by = 'kim'": "in decided_by",
-    "UPDATE approvals_decision SET answer = 'decline'": "table of decisions differs",
-    "DELETE FROM approvals_decision": "table of decisions differs",
+    "UPDATE approvals_request SET amount_minor = NULL": "in amount_minor",
+    "UPDATE approvals_request SET amount_minor = 1999, why = 'x' || why": "cannot be read there",
+    "UPDATE approvals_decision SET answer = 'decline'": "table of decisions",
+    "DELETE FROM approvals_decision": "table of decisions",
+    "UPDATE approvals_user SET username = 'kim' WHERE username = 'sam'": "a decider’s name",
     "DELETE FROM approvals_event WHERE name = 'request.approved'": "table of requests differs",
     "DELETE FROM approvals_event WHERE request_id IS NOT NULL": "no signed event that submits",
     f"UPDATE approvals_event SET body = replace(body, '64000', '1999') {SUBMITTED}": "does not match its signature",
@@ -40,7 +43,7 @@ def spreadsheet_rows():
 
 def list_check(client):
     """What the list asks for once its rows are shown."""
-    address = re.search(r'id="verdict" hx-get="(.*?)"', client.get("/history/").text)[1]
+    address = re.search(r'id="verdict"[^>]* hx-get="(.*?)"', client.get("/history/").text)[1]
     return words(client.get(html.unescape(address)))
 
 
@@ -85,6 +88,12 @@ def test_tampering_is_loud_on_the_record_the_list_and_the_spreadsheet(gate, audi
 def test_the_list_is_not_vouched_for_unless_every_row_was_checked(gate, auditor, query, status, message):  # noqa: F811
     response = auditor.get(f"/history/check/?{query.format(seq=gate.submit().seq)}")
     assert (response.status_code, message in words(response)) == (status, True)
+
+
+def test_the_spreadsheet_keeps_a_row_that_was_moved_before_the_first_event(gate, tamper):
+    gate.submit()
+    tamper("UPDATE approvals_request SET seq = -seq")
+    assert [row["integrity"].endswith("in seq.") for row in spreadsheet_rows()] == [True]
 
 
 def test_a_decision_made_while_a_record_is_read_is_no_tampering(gate, monkeypatch):

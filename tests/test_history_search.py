@@ -16,7 +16,6 @@ from benchmarks import filling
 from tests.test_history import pay
 
 # How much is read one by one, so that a short history takes each way that a long one does.
-# The usual FEW goes first, because a query keeps the limit that it was compiled with.
 WAYS = {"one by one": (10_000, criteria.FEW), "near, then by kind": (2, 3), "by kind": (0, 0)}
 
 
@@ -101,6 +100,7 @@ def test_any_mix_of_filters_finds_what_reading_every_request_finds(found, monkey
 
 
 def test_amounts_are_found_on_both_sides_of_a_power_of_ten_and_of_zero(found):
+    pay(None, "USD")
     amounts = {pay(minor, "USD").seq: minor for minor in (-500, -1, 0, 1, 9, 10, 99, 100, 101, 999, 1000)}
     newest_first = sorted(amounts, reverse=True)
 
@@ -123,19 +123,27 @@ def test_each_decider_of_a_request_finds_it_even_after_an_amendment(gate, found)
     gate.policy(refund_order={"rules": [{"name": "Two", "then": "review", "approvals": 2}]})
     request = gate.decide(gate.ask(4990), by="sam")
     request = gate.decide(request, by="kim", arguments={"amount_cents": 2000}, reason="Only the jug")
-    other = gate.decide(gate.ask(100, "ORD-2"), "decline", by="lee")
+    other = gate.decide(gate.ask(100, "ORD-2"), "decline", by="émile")
 
     assert [approver["name"] for approver in request.approvers] == ["kim"]
-    assert [found(Filters(decider=name)) for name in ("sam", "kim", "lee")] == [[request.seq]] * 2 + [[other.seq]]
+    assert [found(Filters(decider=name)) for name in ("sam", "kim", "ÉMILE")] == [[request.seq]] * 2 + [[other.seq]]
+
+
+def test_a_decision_is_found_though_its_servers_clock_was_behind(gate, found):
+    request = gate.submit()
+    gate.clock.advance(minutes=-5)
+    gate.decide(request, work=False)
+
+    assert found(Filters(decider="sam")) == [request.seq]
 
 
 def test_a_rule_is_found_among_more_than_an_index_holds(gate, found):
-    names = [f"{number} {'long ' * 15}rule" for number in range(5)]
+    names = [f"{number} {'long ' * 15}règle" for number in range(5)]
     *always, last = [{"name": name, "then": "review"} for name in names]
     gate.policy(refund_order={"rules": [*always, last | {"over": "50 USD"}]})
     first, second, third = (gate.submit(cents, f"ORD-{cents}") for cents in (4000, 6000, 3000))
 
     assert second.rules == names
-    assert found(Filters(rule=names[3])) == [third.seq, second.seq, first.seq]
+    assert found(Filters(rule=names[3].upper())) == [third.seq, second.seq, first.seq]
     assert found(Filters(rule=names[4])) == [second.seq]
     assert found(Filters(rule="absent")) == []

@@ -156,6 +156,7 @@ ROWS = {
     "move a request": ("UPDATE approvals_request SET seq = 99 WHERE seq = 2", "Event 2 .* row is missing"),
     "answer": ("UPDATE approvals_decision SET answer = 'approve'", "Event 5 .* decision in “answer”"),
     "delete a decision": ("DELETE FROM approvals_decision WHERE seq = 3", "Event 3 made a decision whose row"),
+    "rename a decider": ("UPDATE approvals_user SET username = 'x' || username", "Event 3 .* decision in “decider”"),
     "add a decision": (
         (
             "INSERT INTO approvals_decision (seq, request_id, revision, user_id, answer, amended, new_authority, "

@@ -31,8 +31,9 @@ class Rebuilt:
         self._changes.append((seq, changed))
 
         if decision := data.get("decision"):
-            who = {"request_id": body["request"], "user_id": body["actor"]["user"], "created_at": body["time"]}
-            self.decisions[seq] = decision | who | {"seq": seq}
+            who = {"user_id": body["actor"]["user"], "decider": body["actor"]["name"]}
+            where = {"seq": seq, "request_id": body["request"], "created_at": body["time"]}
+            self.decisions[seq] = decision | who | where
         if kind := _HOLD_KINDS.get(body["name"]):
             self._hold(body, kind)
         elif body["name"] == "request.resolved" and self.row["status"] == Status.FAILED:

@@ -13,7 +13,7 @@ from babel.numbers import get_currency_precision
 from django.db.models import BigIntegerField, Case, CharField, F, OuterRef, Q, QuerySet, Subquery, When
 from django.db.models.lookups import In
 
-from approvals.models import Decision, Request, User
+from approvals.models import Decision, PolicyVersion, Request, User
 from approvals.models.fields import has
 from approvals.models.kinds import RULES_INDEXED, RULES_START
 from approvals.models.statements import Query, Slot
@@ -21,6 +21,7 @@ from approvals.queries.indexes import Under, distinct, one_of_each
 
 FEW = 200
 CLOCK_DRIFT = timedelta(days=1)
+_ONE_TOO_MANY = slice(FEW + 1)
 
 _IN_RANGE = Query(
     lambda: (
@@ -30,7 +31,7 @@ _IN_RANGE = Query(
             amount_minor__lte=Slot("lte", BigIntegerField()),
         )
         .order_by("amount_minor")
-        .values_list("seq")[: FEW + 1]
+        .values_list("seq")[_ONE_TOO_MANY]
     )
 )
 
@@ -55,15 +56,12 @@ class Criterion:
     """An index has the requests that pass, by kind."""
     amounts: Mapping[str, Case] = field(default_factory=dict)
     """By lookup, the limit in the minor units of a request's currency."""
+    exact: bool = False
+    """`of_kind` and `amounts` pass only the requests that pass `test`."""
     few: Sequence[int] = ()
     """The `seq` of every request that passes, if they are known to be few."""
     since: datetime | None = None
     until: datetime | None = None
-
-    @property
-    def is_indexed(self) -> bool:
-        """Kinds and amounts find exactly the requests that pass."""
-        return self.test == self.of_kind or bool(self.amounts)
 
 
 def row_by_row(*tests: Q) -> Q:
@@ -73,7 +71,7 @@ def row_by_row(*tests: Q) -> Q:
 
 def by_kind(test: Q) -> Criterion:
     """For a test that the requests of a kind pass or fail together."""
-    return Criterion(test, of_kind=test)
+    return Criterion(test, of_kind=test, exact=True)
 
 
 def on_subject(key: str) -> Criterion:
@@ -94,19 +92,28 @@ def under_rule(name: str) -> Criterion | None:
     starts = distinct(Request, RULES_START)
     sure = [start for start in starts if f"|{name}|".casefold() in start.casefold()]
     if cut := [start for start in starts if len(start) == RULES_INDEXED and start not in sure]:
-        test = Q(In(RULES_START, sure)) | Q(In(RULES_START, cut), has("rules", name))
+        named = Q(*(has("rules", spelling) for spelling in _spellings_of_rule(name)), _connector=Q.OR)
+        test = Q(In(RULES_START, sure)) | Q(In(RULES_START, cut), named)
         return Criterion(test, of_kind=Q(In(RULES_START, sure + cut)))
     return by_kind(Q(In(RULES_START, sure))) if sure else None
 
 
+def _spellings_of_rule(name: str) -> set[str]:
+    """Neither database folds the case of every script."""
+    tools = (tool for version in PolicyVersion.objects.iterator() for tool in version.policy.tools.values())
+    return {name} | {rule.name for tool in tools for rule in tool.rules if rule.name.casefold() == name.casefold()}
+
+
 def decided_by(username: str) -> Criterion | None:
-    people = dict(who_decided().filter(username__iexact=username).values_list("pk", "last_decision"))
+    everyone = who_decided().values_list("username", "pk", "last_decision")
+    people = {key: last for name, key, last in everyone if name.casefold() == username.casefold()}
     if not people:
         return None
     test = Q(*(has("deciders", str(person)) for person in people), _connector=Q.OR)
     teams = Request.objects.filter(row_by_row(test), seq__in=one_of_each(Request, "deciders"))
-    # People leave, so the search starts at their last decision. A request stops being automatic before anyone's.
+    # People leave, so the search starts at their last decision, give or take the servers' clocks.
     until = max(people.values()) + CLOCK_DRIFT
+    # A request that goes to a person is no longer automatic.
     return Criterion(test, of_kind=Q(automatic=False), under=Under("deciders", teams), until=until)
 
 
@@ -133,7 +140,7 @@ def between(over: Bound | None, up_to: Bound | None) -> Criterion | None:
         wider = _by_currency({code: _widened(limit, lookup) for code, limit in limits.items()})
         test &= Q((f"amount_minor__{lookup}", amounts[lookup]))
         of_kind &= Q((f"amount_minor__{lookup}", wider))
-    return Criterion(test, of_kind, amounts=amounts, few=few or ())
+    return Criterion(test, of_kind, amounts=amounts, exact=True, few=few or ())
 
 
 def _few_in(ranges: Mapping[str, Mapping[str, int]]) -> list[int] | None:

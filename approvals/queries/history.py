@@ -16,7 +16,7 @@ from approvals.queries import criteria, search
 from approvals.queries.criteria import Bound, Criterion
 from approvals.queries.gate import Digests, current_gate, policy_of
 from approvals.queries.indexes import distinct
-from approvals.queries.listing import Listed, listed
+from approvals.queries.listing import Listed, fingerprint, listed
 from approvals.states import Status
 
 PAGE_SIZE = 25
@@ -52,6 +52,10 @@ class Page(NamedTuple):
     @property
     def seqs(self) -> list[int]:
         return [row.request.seq for row in self.rows]
+
+    @property
+    def fingerprint(self) -> str:
+        return fingerprint(self.rows)
 
 
 class Total(NamedTuple):
@@ -101,7 +105,7 @@ def summarise(rows: QuerySet[Request]) -> Summary:
     for group in groups:
         requests += group["count"]
         automatic += group["count"] if group["automatic"] else 0
-        if currency := group["code"]:
+        if (currency := group["code"]) and group["high"] is not None:
             minor = group["high"] * _SPLIT + group["low"]
             asked[currency] += minor
             executed[currency] += minor if group["state"] == Status.SUCCEEDED else 0

@@ -6,13 +6,13 @@ from collections import defaultdict
 from collections.abc import Callable, Mapping
 from typing import Any
 
-from django.db.models import Exists, OuterRef
+from django.db.models import Exists, OuterRef, QuerySet, Subquery
 
 from approvals.actors import Actor, Role
 from approvals.audit.entries import first_difference
 from approvals.audit.findings import Tampered
 from approvals.audit.rebuilding import Rebuilt
-from approvals.models import Decision, Event, Gate, Hold, PolicyVersion, Request
+from approvals.models import Decision, Event, Gate, Hold, PolicyVersion, Request, User
 from approvals.models.fields import written
 from approvals.values import Json
 
@@ -49,7 +49,10 @@ def _compare_requests(first: int, last: int) -> None:
         rebuilt[key].apply(json.loads(body), content)
 
     rows = {row["id"]: row for row in Request.objects.filter(seq__range=(first, last)).values()}
-    decisions, holds = _by_request(Decision, rebuilt), _by_request(Hold, rebuilt)
+    # A subquery, where a join would drop a decision whose person is gone.
+    name = Subquery(User.objects.filter(pk=OuterRef("user_id")).values("username"))
+    decisions = _by_request(Decision.objects.annotate(decider=name), rebuilt)
+    holds = _by_request(Hold.objects.all(), rebuilt)
     for key, request in rebuilt.items():
         if (row := rows.pop(key, None)) is None:
             raise Tampered(request.seq, f"submitted request {key}, whose row is missing")
@@ -61,9 +64,9 @@ def _compare_requests(first: int, last: int) -> None:
         raise Tampered(None, f"Request {next(iter(rows))} has a row that no event submitted")
 
 
-def _by_request(model: type[Decision | Hold], requests: Mapping[Any, Rebuilt]) -> dict[Any, list[Mapping[str, Any]]]:
+def _by_request(table: QuerySet[Any], requests: Mapping[Any, Rebuilt]) -> dict[Any, list[Mapping[str, Any]]]:
     found: dict[Any, list[Mapping[str, Any]]] = defaultdict(list)
-    for row in model.objects.filter(request_id__in=requests).order_by("pk").values():
+    for row in table.filter(request_id__in=requests).order_by("pk").values():
         found[row["request_id"]].append(row)
     return found
 

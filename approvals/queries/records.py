@@ -11,10 +11,10 @@ from django.db.models import DateTimeField, QuerySet, UUIDField
 
 from approvals.actors import Actor, Role
 from approvals.errors import NotFound
-from approvals.models import Decision, Event, PolicyVersion, Request
+from approvals.models import Event, PolicyVersion, Request
 from approvals.models.rows import rows
 from approvals.queries.authenticity import Checked, check
-from approvals.queries.listing import Listed
+from approvals.queries.listing import Listed, decisions_on
 from approvals.values import Json
 
 BATCH = 200
@@ -92,10 +92,10 @@ def differing(*, actor: Actor, shown: Iterable[Listed]) -> dict[UUID, Trail]:
 def stream_steps(requests: QuerySet[Request]) -> Iterator[Trail]:
     """The steps of each request, oldest request first, in short queries and constant memory."""
     keys = requests.order_by("seq").values_list("id", "seq")
-    after = 0
-    while batch := dict(keys.filter(seq__gt=after)[:BATCH]):
+    rest = keys
+    while batch := dict(rest[:BATCH]):
         yield from _trails(batch)
-        after = max(batch.values())
+        rest = keys.filter(seq__gt=max(batch.values()))
 
 
 def _fold(events: Iterable[Event]) -> Iterator[Step]:
@@ -118,10 +118,7 @@ def _set_by(events: Iterable[Event]) -> Json:
 def _trails(ids: Collection[UUID]) -> list[Trail]:
     keys = list(ids)
     read = rows(Event).select(request_id=keys, order_by="seq")
-    table = {row.id: row for row in rows(Request).select(id=keys)}
-    events, decisions = defaultdict(list), defaultdict(list)
-    for decision in rows(Decision).select(request_id=keys, order_by="seq"):
-        decisions[decision.request_id].append(decision)
+    table, decisions, events = _readable(keys), decisions_on(keys), defaultdict(list)
     for checked in check(read):
         events[checked.event.request_id].append(checked)
     found = [_trail(key, events[key], table.get(key), decisions[key]) for key in keys if key in table or key in events]
@@ -133,20 +130,28 @@ def _trails(ids: Collection[UUID]) -> list[Trail]:
     return found
 
 
-def _trail(request_id: UUID, events: list[Checked], row: Request | None, decisions: list[Decision]) -> Trail:
+def _readable(ids: list[UUID]) -> dict[UUID, Request]:
+    """A row that was edited into nonsense is left out, so that it is reported and the others are still checked."""
+    try:
+        return {row.id: row for row in rows(Request).select(id=ids)}
+    except ValueError:
+        return {key: row for each in ids for key, row in _readable([each]).items()} if len(ids) > 1 else {}
+
+
+def _trail(request_id: UUID, events: list[Checked], row: Request | None, decisions: list[Json]) -> Trail:
     problems, spelling = [checked.problem for checked in events if checked.problem], str(request_id)
     own = [each.event for each in events if each.is_signed and each.event.signed["request"] == spelling]
     if not own or own[0].signed["name"] != "request.submitted":
         return Trail(request_id, [], [*problems, "The log has no signed event that submits this request."], False)
     problems += _row_problems(row, rows(Request).new(**_set_by(own)))
-    if list(map(rows(Decision).columns, decisions)) != [_decision(event) for event in own if _is_decision(event)]:
-        problems.append("The table of decisions differs from the signed events.")
+    if decisions != [_decision(event) for event in own if _is_decision(event)]:
+        problems.append("The table of decisions, or a decider’s name, differs from the signed events.")
     return Trail(request_id, own, problems, any(checked.erased for checked in events))
 
 
 def _row_problems(row: Request | None, signed: Request) -> Iterator[str]:
     if row is None:
-        yield "The request is missing from the table of requests."
+        yield "The request is missing from the table of requests, or cannot be read there."
         return
     stored, due = vars(row), vars(signed)
     names = [name for name in rows(Request).names if stored[name] != due[name]]
@@ -162,8 +167,8 @@ def _is_decision(event: Event) -> bool:
 
 def _decision(event: Event) -> Json:
     answer = {name: event.signed["data"]["decision"][name] for name in _ANSWER}
-    user = event.signed["actor"]["user"]
-    return answer | {"seq": event.seq, "request_id": event.request_id, "user_id": user, "created_at": event.time}
+    who = {"user_id": event.signed["actor"]["user"], "decider": event.signed["actor"]["name"]}
+    return answer | who | {"seq": event.seq, "request_id": event.request_id, "created_at": event.time}
 
 
 def _publication(version: int) -> Event | None:

@@ -54,7 +54,7 @@ def _by_kind(criteria: Sequence[Criterion], ordered: "QuerySet[Any, Any]", count
     for criterion in criteria:
         columns |= criterion.amounts
         rows = rows.filter(**{f"amount_minor__{lookup}": its(lookup) for lookup in criterion.amounts})
-    rows = rows.filter(_passing([criterion for criterion in criteria if not criterion.is_indexed]))
+    rows = rows.filter(_passing([criterion for criterion in criteria if not criterion.exact]))
     possible = row_by_row(*(criterion.of_kind for criterion in criteria))
     kinds = Request.objects.filter(possible, seq__in=one_of_each(Request, "kind", under))
     return merged(kinds.values("kind", **columns), rows, count)

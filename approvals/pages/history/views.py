@@ -16,7 +16,7 @@ from approvals.pages.history.event_rows import event_row
 from approvals.pages.history.forms import DaysForm, EventForm, FilterForm, periods
 from approvals.queries.event_list import list_events, people_names
 from approvals.queries.history import PAGE_SIZE, matching, page_of, suggestions, summarise
-from approvals.queries.listing import listed
+from approvals.queries.listing import fingerprint, listed
 from approvals.queries.records import differing, freeze, get_trail
 from approvals.queries.verification import last_verification
 
@@ -47,7 +47,9 @@ def check(http: HttpRequest, actor: Actor) -> HttpResponse:
     rows = listed(actor=actor, seqs=[_number("row", text) for text in given])
     if len(rows) < len(given):
         raise NotFound("Some of these rows are not in the table of requests, so they could not be checked.")
-    return render(http, "history/checked.html", {"rows": rows, "differing": differing(actor=actor, shown=rows)})
+    stale = fingerprint(rows) != http.GET.get("shown")
+    context = {"rows": rows, "stale": stale, "differing": differing(actor=actor, shown=rows)}
+    return render(http, "history/checked.html", context)
 
 
 @require_safe
