@@ -5,6 +5,7 @@ import uuid
 from contextlib import contextmanager
 from datetime import timedelta
 from functools import partial
+from typing import NamedTuple
 from unittest.mock import patch
 
 from django.db import connection
@@ -45,7 +46,25 @@ _TOOL = {
 }
 
 
-def fill(events, *, waiting=0):
+class Firm(NamedTuple):
+    reviewers: tuple[str, ...]
+    tools: dict[str, int]
+    """How often each is called."""
+    stories: int
+    """How many different requests the history is copied from."""
+
+
+FIRMS = {
+    "small": Firm(REVIEWERS, {REFUND: 4, VOUCHER: 1}, 150),
+    "large": Firm(
+        (*REVIEWERS, *(f"reviewer-{number}" for number in range(21))),
+        {REFUND: 20, VOUCHER: 5, **{f"tool_{number}": 1 + number // 3 for number in range(8)}},
+        3000,
+    ),
+}
+
+
+def fill(events, *, waiting=0, firm=FIRMS["small"]):
     """About `events` events of finished requests, and then `waiting` requests that have just arrived.
 
     LEAVER and the rule "Recall" are common in the first tenth of the year and absent after it, to mislead a planner.
@@ -53,9 +72,9 @@ def fill(events, *, waiting=0):
     chance, now = random.Random(1), timezone.now()
     start = now - YEAR
     with patch.object(timezone, "now", lambda: start - timedelta(hours=1)):
-        policy = _install()
-    story = partial(_story, policy, chance)
-    usual = [Template(story) for _ in range(150)]
+        policy = _install(firm)
+    story = partial(_story, firm, policy, chance)
+    usual = [Template(story) for _ in range(firm.stories)]
     early = [Template(partial(story, people=(LEAVER, "sam"), reason="recall")) for _ in range(10)]
     rare = Template(
         partial(story, tool=RARE_TOOL, cents=9_000_000, people=(RARE_REVIEWER, "kim"), reason="lost", ending="failed")
@@ -76,18 +95,18 @@ def fill(events, *, waiting=0):
         cloner.flush()
 
 
-def _install():
-    for name in (*REVIEWERS, LEAVER, RARE_REVIEWER, AUDITOR):
+def _install(firm):
+    for name in (*firm.reviewers, LEAVER, RARE_REVIEWER, AUDITOR):
         roles = ["auditor" if name == AUDITOR else "reviewer"]
         add_user(actor=_OPERATOR, username=name, password=uuid.uuid4().hex, roles=roles, groups=())
-    policy = parse_policy({"tools": dict.fromkeys((REFUND, VOUCHER, RARE_TOOL), _TOOL)})
+    policy = parse_policy({"tools": dict.fromkeys((*firm.tools, RARE_TOOL), _TOOL)})
     publish_policy(actor=_OPERATOR, policy=policy, based_on=0, reason="Benchmark")
     return policy
 
 
-def _story(policy, chance, *, tool=None, cents=None, people=None, reason=None, ending=None):
+def _story(firm, policy, chance, *, tool=None, cents=None, people=None, reason=None, ending=None):
     """One request, from proposal to outcome, through the real actions."""
-    tool = tool or chance.choices((REFUND, VOUCHER), (4, 1))[0]
+    tool = tool or chance.choices(list(firm.tools), list(firm.tools.values()))[0]
     reason = reason or chance.choices(("damaged", "late", "chargeback"), (30, 19, 1))[0]
     ending = ending or chance.choices(("succeeded", "decline", "return"), (88, 9, 3))[0]
     arguments = {
@@ -104,7 +123,7 @@ def _story(policy, chance, *, tool=None, cents=None, people=None, reason=None, e
             actor=_SERVICE, call=call, origin=Origin(service=_SERVICE.name), request_id=uuid.uuid4(), quotes=quotes
         )
         answer = Answer(ending) if ending in ("decline", "return") else Answer.APPROVE
-        for name in people or chance.sample(REVIEWERS, 2):
+        for name in people or chance.sample(firm.reviewers, 2):
             if request.status == Status.PENDING and ending != "waiting":
                 request = decide(
                     actor=User.objects.get(username=name).as_actor(),

@@ -62,16 +62,16 @@ def addresses():
         "subject": (early.subject, "absent"),
     }
     filters = [list(when), *([f"{name}={value}" for value in given] for name, given in values.items())]
+    ranges = [f"over={low}&up_to={high}" for low, high in ((19.99, 20), (49, 50), (30, 31), (40, 45), (1000, 1100))]
+    others = [one for each in filters for one in each if not one.startswith(("over=", "up_to="))]
     chance = random.Random(1)
     mixes = [
         *(mix for size in (1, 2) for some in itertools.combinations(filters, size) for mix in itertools.product(*some)),
         # Without the last value of each, which matches nothing, and without the one subject.
         *([chance.choice(each[:-1]) for each in chance.sample(filters[:-1], chance.randint(3, 5))] for _ in range(200)),
         (f"tool={filling.REFUND}", "over=$200", "outcome=by_people", "last week"),
-        *(
-            (f"over={low}", f"up_to={high}")
-            for low, high in (("19.99", "20"), ("49", "50"), ("30", "31"), ("40", "45"))
-        ),
+        *((narrow,) for narrow in ranges),
+        *itertools.product(ranges[1:3], others),
     ]
     queries = {" & ".join(mix): "&".join(when.get(part, part) for part in mix) for mix in mixes}
     queries |= {"everything": "", "deep, going back": f"after={early.seq}"}
@@ -129,13 +129,13 @@ def run_command(stack, command, events):
 
 
 def measure(events, options, pipe):
-    keep = options.keep and options.keep.resolve() / f"{options.database}-{events}"
+    keep = options.keep and options.keep.resolve() / f"{options.database}-{options.firm}-{events}"
     with installation(options.database, redis=False, keep=keep) as stack:
         from approvals.models import Event
-        from benchmarks.filling import fill
+        from benchmarks.filling import FIRMS, fill
 
         if not Event.objects.exists():
-            fill(events)
+            fill(events, firm=FIRMS[options.firm])
         if Event.objects.count() < events:
             raise SystemExit(f"{keep} was not filled to the end. Delete it.")
         for part in options.parts:
@@ -190,6 +190,7 @@ def compare(names, small, large, samples):
 def main():
     parser = argparse.ArgumentParser(description=f"Time the history at {SMALL:,} and {LARGE:,} events.")
     parser.add_argument("database", nargs="?", choices=("postgresql", "sqlite"), default="postgresql")
+    parser.add_argument("--firm", choices=("small", "large"), default="small", help="How varied the requests are.")
     parser.add_argument("--keep", type=Path, help="Keep the filled databases in this folder, and reuse them.")
     parser.add_argument("--parts", nargs="+", choices=PARTS, default=PARTS)
     parser.add_argument("--samples", type=int, default=5)

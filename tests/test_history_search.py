@@ -89,6 +89,7 @@ def test_any_mix_of_filters_finds_what_reading_every_request_finds(found, monkey
     mixes = [
         {name: chance.choice(values[name]) for name in chance.sample(list(values)[:-1], size)} for size in [2, 3] * 30
     ]
+    mixes += [{"over": Bound(Decimal(30)), "up_to": Bound(Decimal(60)), **single} for single in singles]
     matched = 0
     for given in [{}, *singles, *mixes]:
         expected = [each.seq for each in everything if all(passes(each, *item) for item in given.items())]
