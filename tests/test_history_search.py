@@ -9,14 +9,18 @@ from django.core.management import call_command
 from django.utils import timezone
 
 from approvals.models import Request
-from approvals.queries import criteria, history, search
+from approvals.queries import history, ranges, search
 from approvals.queries.criteria import Bound
 from approvals.queries.history import Filters, matching, page_of
 from benchmarks import filling
 from tests.test_history import pay
 
 # How much is read one by one, so that a short history takes each way that a long one does.
-WAYS = {"one by one": (10_000, criteria.FEW), "near, then by kind": (2, 3), "by kind": (0, 0)}
+WAYS = {
+    "one by one": (10_000, search.FEW, 0),
+    "near, then by kind": (2, 3, ranges.NARROW),
+    "by kind": (0, 0, 0),
+}
 
 
 @pytest.fixture
@@ -34,10 +38,11 @@ def found(gate, monkeypatch):
 
     def each_way(filters):
         results = {}
-        for way, (near, few) in WAYS.items():
+        for way, (near, few, narrow) in WAYS.items():
             monkeypatch.setattr(search, "NEAR", near)
             monkeypatch.setattr(search, "FEW", few)
-            monkeypatch.setattr(criteria, "FEW", few)
+            monkeypatch.setattr(search, "NEAR_IN_RANGE", 1)
+            monkeypatch.setattr(ranges, "NARROW", narrow)
             results[way] = every_page(filters)
         assert results == dict.fromkeys(WAYS, results["one by one"]), filters
         return results["one by one"]
@@ -89,7 +94,7 @@ def test_any_mix_of_filters_finds_what_reading_every_request_finds(found, monkey
     mixes = [
         {name: chance.choice(values[name]) for name in chance.sample(list(values)[:-1], size)} for size in [2, 3] * 30
     ]
-    mixes += [{"over": Bound(Decimal(30)), "up_to": Bound(Decimal(60)), **single} for single in singles]
+    mixes += [{"over": Bound(Decimal(10)), "up_to": Bound(Decimal(90)), **single} for single in singles]
     matched = 0
     for given in [{}, *singles, *mixes]:
         expected = [each.seq for each in everything if all(passes(each, *item) for item in given.items())]

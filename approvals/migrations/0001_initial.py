@@ -466,7 +466,7 @@ class Migration(migrations.Migration):
         ),
         migrations.AddIndex(
             model_name="request",
-            index=models.Index(fields=["currency", "amount_minor", "seq"], name="request_by_amount"),
+            index=models.Index(fields=["currency", "amount_minor", "created_at", "seq"], name="request_by_amount"),
         ),
         migrations.AddIndex(
             model_name="request",

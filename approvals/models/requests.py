@@ -109,7 +109,7 @@ class Request(models.Model):
             models.Index(name="request_by_kind", fields=_BY_KIND),
             models.Index(name="request_kinds_of_deciders", fields=["deciders", *_BY_KIND]),
             models.Index(name="request_kinds_of_customer", fields=["customer_key", *_BY_KIND, "deciders"]),
-            models.Index(name="request_by_amount", fields=["currency", "amount_minor", "seq"]),
+            models.Index(name="request_by_amount", fields=["currency", "amount_minor", "created_at", "seq"]),
             models.Index(RULES_START, name="request_by_rules"),
             models.Index(name="request_of_service", fields=["service", "seq"]),
             models.Index(name="request_of_tool", fields=["tool", "created_at", "automatic"]),

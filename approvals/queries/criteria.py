@@ -1,39 +1,27 @@
 """Conditions on requests, each with what an index can do for it. None stands for one that no request meets."""
 
 import math
-from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from datetime import datetime, timedelta
 from decimal import Decimal
 from fractions import Fraction
+from itertools import chain
 from typing import Any, NamedTuple
 
 from babel.numbers import get_currency_precision
-from django.db.models import BigIntegerField, Case, CharField, F, OuterRef, Q, QuerySet, Subquery, When
+from django.db.models import BigIntegerField, Case, F, OuterRef, Q, QuerySet, Subquery, When
+from django.db.models.expressions import RawSQL
 from django.db.models.lookups import In
 
 from approvals.models import Decision, PolicyVersion, Request, User
 from approvals.models.fields import has
 from approvals.models.kinds import RULES_INDEXED, RULES_START
-from approvals.models.statements import Query, Slot
 from approvals.queries.indexes import Under, distinct, one_of_each
 
-FEW = 200
 CLOCK_DRIFT = timedelta(days=1)
-_ONE_TOO_MANY = slice(FEW + 1)
-
-_IN_RANGE = Query(
-    lambda: (
-        Request.objects.filter(
-            currency=Slot("currency", CharField()),
-            amount_minor__gt=Slot("gt", BigIntegerField()),
-            amount_minor__lte=Slot("lte", BigIntegerField()),
-        )
-        .order_by("amount_minor")
-        .values_list("seq")[_ONE_TOO_MANY]
-    )
-)
+Ranges = Mapping[str, Mapping[str, int]]
+"""By currency and then by lookup, a limit in minor units."""
 
 
 class Bound(NamedTuple):
@@ -54,12 +42,12 @@ class Criterion:
     """An index has the requests that pass, in order of time."""
     under: Under | None = None
     """An index has the requests that pass, by kind."""
-    amounts: Mapping[str, Case] = field(default_factory=dict)
+    amounts: Mapping[str, RawSQL] = field(default_factory=dict)
     """By lookup, the limit in the minor units of a request's currency."""
     exact: bool = False
     """`of_kind` and `amounts` pass only the requests that pass `test`."""
-    few: Sequence[int] = ()
-    """The `seq` of every request that passes, if they are known to be few."""
+    ranges: Ranges = field(default_factory=dict)
+    """Only of an amount with both limits."""
     since: datetime | None = None
     until: datetime | None = None
 
@@ -129,9 +117,7 @@ def between(over: Bound | None, up_to: Bound | None) -> Criterion | None:
         for code in distinct(Request, F("currency"))
         if code and all(bound.currency in ("", code) for bound in bounds.values())
     }
-    # A narrow range is a small part of each kind that it falls in, so the index of amounts is tried first.
-    few = _few_in(ranges) if over and up_to else None
-    if not ranges or few == []:
+    if not ranges:
         return None
     amounts, test, of_kind = {}, Q(), Q()
     for lookup in bounds:
@@ -140,24 +126,13 @@ def between(over: Bound | None, up_to: Bound | None) -> Criterion | None:
         wider = _by_currency({code: _widened(limit, lookup) for code, limit in limits.items()})
         test &= Q((f"amount_minor__{lookup}", amounts[lookup]))
         of_kind &= Q((f"amount_minor__{lookup}", wider))
-    return Criterion(test, of_kind, amounts=amounts, exact=True, few=few or ())
+    return Criterion(test, of_kind, amounts=amounts, exact=True, ranges=ranges if over and up_to else {})
 
 
-def _few_in(ranges: Mapping[str, Mapping[str, int]]) -> list[int] | None:
-    seqs: list[int] = []
-    for code, limits in ranges.items():
-        seqs += (seq for [seq] in _IN_RANGE(currency=code, **limits))
-        if len(seqs) > FEW:
-            return None
-    return seqs
-
-
-def _by_currency(limits: Mapping[str, int]) -> Case:
-    """Null for any other currency, so that no amount in it passes."""
-    codes = defaultdict(list)
-    for code, limit in limits.items():
-        codes[limit].append(code)
-    return Case(*(When(currency__in=same, then=limit) for limit, same in codes.items()), output_field=BigIntegerField())
+def _by_currency(limits: Mapping[str, int]) -> RawSQL:
+    """Null for any other currency, so that no amount in it passes. The ORM's `Case` takes longer than the search."""
+    sql = f"CASE currency {'WHEN %s THEN %s ' * len(limits)}END"
+    return RawSQL(sql, list(chain.from_iterable(limits.items())), BigIntegerField())
 
 
 def _widened(limit: int, lookup: str) -> int:

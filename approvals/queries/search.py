@@ -6,16 +6,25 @@ and an index gives the first few of each kind that passed.
 """
 
 from collections.abc import Sequence
-from typing import Any
+from datetime import datetime
+from typing import Any, NamedTuple
 
 from django.db.models import F, Q, QuerySet
 
 from approvals.models import Request
-from approvals.queries.criteria import FEW, Criterion, row_by_row
+from approvals.queries import ranges
+from approvals.queries.criteria import Criterion, row_by_row
 from approvals.queries.indexes import its, merged, one_of_each
 
-NEAR = 20
+NEAR, NEAR_IN_RANGE = 20, 4
 """How many requests are read one by one, for each that is wanted."""
+FEW = 200
+
+
+class Near(NamedTuple):
+    requests: Q
+    is_all: bool
+    """No request beyond them can match."""
 
 
 def every(criteria: Sequence[Criterion]) -> QuerySet[Request]:
@@ -28,15 +37,26 @@ def first(criteria: Sequence[Criterion], count: int, *, oldest: bool = False) ->
     """The `seq` of the newest that match, or of the oldest, in that order."""
     order = ("created_at", "seq") if oldest else ("-created_at", "-seq")
     ordered = Request.objects.order_by(*order).values_list("seq", flat=True)
-    if few := next((criterion.few for criterion in criteria if criterion.few), None):
-        return list(ordered.filter(row_by_row(_period(criteria)), _passing(criteria), seq__in=few)[:count])
-    edge = None
-    if _may_be_far(criteria):
-        times = Request.objects.filter(_stretch(criteria)).order_by(order[0]).values_list("created_at", flat=True)
-        edge = times[NEAR * count :].first()
-    near = _stretch([*criteria, Criterion(until=edge) if oldest else Criterion(since=edge)])
-    seqs = list(ordered.filter(near, _passing(criteria))[:count])
-    return _by_kind(criteria, ordered, count) if edge and len(seqs) < count else seqs
+    if not _may_be_far(criteria):
+        return list(ordered.filter(_stretch(criteria), _passing(criteria))[:count])
+    near = _near_in_range(criteria, NEAR_IN_RANGE * count, oldest) or _near_in_time(criteria, NEAR * count, oldest)
+    seqs = list(ordered.filter(near.requests, _passing(criteria))[:count])
+    return seqs if near.is_all or len(seqs) == count else _by_kind(criteria, ordered, count)
+
+
+def _near_in_range(criteria: Sequence[Criterion], count: int, oldest: bool) -> Near | None:
+    """A narrow range of amounts is a small part of any stretch of time, and of each kind that it falls in."""
+    limits = next((criterion.ranges for criterion in criteria if criterion.ranges), None)
+    if not limits or any(criterion.under for criterion in criteria) or not ranges.is_narrow(limits):
+        return None
+    seqs = ranges.first_in(limits, *_bounds(criteria), count, oldest=oldest)
+    return Near(Q(seq__in=seqs), is_all=len(seqs) < count)
+
+
+def _near_in_time(criteria: Sequence[Criterion], count: int, oldest: bool) -> Near:
+    times = Request.objects.filter(_stretch(criteria)).order_by("created_at" if oldest else "-created_at")
+    edge = times.values_list("created_at", flat=True)[count:].first()
+    return Near(_stretch([*criteria, Criterion(until=edge) if oldest else Criterion(since=edge)]), is_all=not edge)
 
 
 def _may_be_far(criteria: Sequence[Criterion]) -> bool:
@@ -66,13 +86,14 @@ def _stretch(criteria: Sequence[Criterion]) -> Q:
 
 
 def _period(criteria: Sequence[Criterion]) -> Q:
-    """The tightest bounds alone, because SQLite may seek to the looser of two."""
-    period = Q()
-    if starts := [criterion.since for criterion in criteria if criterion.since]:
-        period &= Q(created_at__gte=max(starts))
-    if ends := [criterion.until for criterion in criteria if criterion.until]:
-        period &= Q(created_at__lte=min(ends))
-    return period
+    since, until = _bounds(criteria)
+    return (Q(created_at__gte=since) if since else Q()) & (Q(created_at__lte=until) if until else Q())
+
+
+def _bounds(criteria: Sequence[Criterion]) -> tuple[datetime | None, datetime | None]:
+    """The tightest alone, because SQLite may seek to the looser of two."""
+    since = max((criterion.since for criterion in criteria if criterion.since), default=None)
+    return since, min((criterion.until for criterion in criteria if criterion.until), default=None)
 
 
 def _passing(criteria: Sequence[Criterion]) -> Q:
