@@ -108,6 +108,9 @@ def test_days_are_counted_in_the_viewers_zone(gate, auditor):
     [
         ("over=49,90", "with a point before decimals"),
         ("over=5 ABC", "is not a currency"),
+        ("over=$49 EUR", "names both USD and EUR"),
+        ("over=50&up_to=49", "more than the lower limit"),
+        ("over=$49&up_to=50 EUR", "both in one currency"),
         ("until=9999-12-31", "less than or equal"),
         ("since=2020-02-02&until=2020-02-01", "before the first day"),
         ("customer=%00", "Null characters"),
@@ -161,6 +164,20 @@ def test_a_record_is_frozen_at_each_decision_under_the_rule_of_the_time(gate, au
     assert "Hurry up" not in first
     for expected in ("ORD-1, $640.00", "Over $500.00 needs 2 people", "version 1", "&lt;b&gt;Broken", "Order total"):
         assert expected in first
+
+
+def test_a_record_does_not_pass_off_a_reviewers_change_as_what_they_saw(gate, auditor):
+    request = gate.decide(gate.ask(4990), by="kim", arguments={"amount_cents": 2000}, reason="Only the jug")
+
+    seen = words(auditor.get(f"/history/{request.id}/"), "seen")
+    for expected in ("What kim changed it to", "$49.90", "$20.00", "No named rule"):
+        assert expected in seen
+
+
+def test_a_shared_symbol_takes_its_currency_from_the_code(auditor):
+    canadian, _ = pay(5000, "CAD"), pay(5000, "USD")
+
+    assert auditor.get("/history/", {"over": "$49 CAD"}).context["page"].seqs == [canadian.seq]
 
 
 def test_the_timeline_tells_amendments_notes_and_refused_attempts(gate, auditor):

@@ -123,6 +123,8 @@ def test_requests_made_at_one_moment_are_paged_in_their_order(found, monkeypatch
     seqs = [pay(minor, "USD").seq for minor in (5, 50, 5, 500, 50, 5, 500)]
 
     assert found(Filters(tool="pay")) == seqs[::-1]
+    that_moment = {"since": now, "before": now + timedelta.resolution}
+    assert found(Filters(over=Bound(Decimal(0)), up_to=Bound(Decimal(5)), **that_moment)) == seqs[::-1]
 
 
 def test_each_decider_of_a_request_finds_it_even_after_an_amendment(gate, found):

@@ -20,6 +20,7 @@ from approvals.models.kinds import RULES_INDEXED, RULES_START
 from approvals.queries.indexes import Under, distinct, one_of_each
 
 CLOCK_DRIFT = timedelta(days=1)
+
 Ranges = Mapping[str, Mapping[str, int]]
 """By currency and then by lookup, a limit in minor units."""
 
@@ -47,7 +48,7 @@ class Criterion:
     exact: bool = False
     """`of_kind` and `amounts` pass only the requests that pass `test`."""
     ranges: Ranges = field(default_factory=dict)
-    """Only of an amount with both limits."""
+    """Empty unless the amount has both a lower and an upper limit."""
     since: datetime | None = None
     until: datetime | None = None
 

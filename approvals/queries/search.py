@@ -16,9 +16,12 @@ from approvals.queries import ranges
 from approvals.queries.criteria import Criterion, row_by_row
 from approvals.queries.indexes import its, merged, one_of_each
 
-NEAR, NEAR_IN_RANGE = 20, 4
+NEAR = 20
 """How many requests are read one by one, for each that is wanted."""
+NEAR_IN_RANGE = 4
+"""Fewer, since all of them pass the test of amounts."""
 FEW = 200
+"""The most matches that are quicker to find and list than to read the period for."""
 
 
 class Near(NamedTuple):
@@ -45,11 +48,14 @@ def first(criteria: Sequence[Criterion], count: int, *, oldest: bool = False) ->
 
 
 def _near_in_range(criteria: Sequence[Criterion], count: int, oldest: bool) -> Near | None:
-    """A narrow range of amounts is a small part of any stretch of time, and of each kind that it falls in."""
+    """A narrow range of amounts is a small part of any stretch of time, and of each kind that it falls in.
+
+    None if there is no such range, or if a customer or a decider is named, whose own index is as quick.
+    """
     limits = next((criterion.ranges for criterion in criteria if criterion.ranges), None)
     if not limits or any(criterion.under for criterion in criteria) or not ranges.is_narrow(limits):
         return None
-    seqs = ranges.first_in(limits, *_bounds(criteria), count, oldest=oldest)
+    seqs = ranges.first_in(limits, *_since_and_until(criteria), count, oldest=oldest)
     return Near(Q(seq__in=seqs), is_all=len(seqs) < count)
 
 
@@ -86,11 +92,11 @@ def _stretch(criteria: Sequence[Criterion]) -> Q:
 
 
 def _period(criteria: Sequence[Criterion]) -> Q:
-    since, until = _bounds(criteria)
+    since, until = _since_and_until(criteria)
     return (Q(created_at__gte=since) if since else Q()) & (Q(created_at__lte=until) if until else Q())
 
 
-def _bounds(criteria: Sequence[Criterion]) -> tuple[datetime | None, datetime | None]:
+def _since_and_until(criteria: Sequence[Criterion]) -> tuple[datetime | None, datetime | None]:
     """The tightest alone, because SQLite may seek to the looser of two."""
     since = max((criterion.since for criterion in criteria if criterion.since), default=None)
     return since, min((criterion.until for criterion in criteria if criterion.until), default=None)

@@ -36,12 +36,19 @@ class BoundField(forms.CharField):
             return None
         if not (found := _BOUND.fullmatch(text)):
             raise forms.ValidationError("Write it like 200, $1,200.50 or 49.90 EUR, with a point before decimals.")
-        unit = found["trail"] or found["lead"]
-        try:
-            currency = currency_code(_SYMBOLS.get(unit, unit)) if unit else ""
-        except Invalid as error:
-            raise forms.ValidationError(str(error)) from None
-        return Bound(Decimal(found["number"].replace(",", "")), currency)
+        lead, trail = (_currency(found[place]) for place in ("lead", "trail"))
+        # Many currencies share a symbol, as in $49 CAD.
+        shared = found["lead"] in _SYMBOLS and trail not in _SYMBOLS.values()
+        if lead and trail and lead != trail and not shared:
+            raise forms.ValidationError(f"This names both {lead} and {trail}. Give one currency.")
+        return Bound(Decimal(found["number"].replace(",", "")), trail or lead)
+
+
+def _currency(unit: str | None) -> str:
+    try:
+        return currency_code(_SYMBOLS.get(unit, unit)) if unit else ""
+    except Invalid as error:
+        raise forms.ValidationError(str(error)) from None
 
 
 def _day(label: str) -> forms.DateField:
@@ -104,6 +111,16 @@ class FilterForm(DaysForm):
     rule = _name("Rule", "rule")
     customer = forms.CharField(required=False, widget=forms.TextInput({"placeholder": "Whole ID"}))
     subject = forms.CharField(required=False, widget=forms.TextInput({"placeholder": "Whole ID"}))
+
+    def clean(self) -> None:
+        super().clean()
+        over, up_to = self.cleaned_data.get("over"), self.cleaned_data.get("up_to")
+        if not (over and up_to):
+            return
+        if over.currency and up_to.currency not in ("", over.currency):
+            self.add_error("up_to", f"The lower limit is in {over.currency}. Give both in one currency.")
+        elif up_to.number <= over.number:
+            self.add_error("up_to", "This must be more than the lower limit.")
 
     def filters(self) -> Filters:
         return Filters(**self._values())
