@@ -39,8 +39,11 @@ def days(first, last):
 
 def addresses():
     """By name: common, rare, long unused and absent values of each filter, alone, in every pair and in random mixes."""
+    from django.http import QueryDict
+
     from approvals.models import Request
     from approvals.models.fields import has
+    from approvals.pages.history.forms import FilterForm
     from approvals.queries.history import PAGE_SIZE
     from benchmarks import filling
 
@@ -78,6 +81,7 @@ def addresses():
     found = {
         name.replace(early.customer, "rare").replace(early.subject, "rare"): f"/history/?{query}"
         for name, query in queries.items()
+        if FilterForm(QueryDict(query)).is_valid()
     }
     two_people = Request.objects.filter(has("rules", "Large")).order_by("-seq").values_list("seq", flat=True)
     found["the check of a page's rows"] = "/history/check/?" + "&".join(f"row={seq}" for seq in two_people[:PAGE_SIZE])
