@@ -9,6 +9,14 @@ from approvals.values import Json
 _HOLD_KINDS = {"request.declined": "declined", "request.returned": "returned", "request.amended": "amended"}
 
 
+def decision_of(body: Json) -> Json:
+    """What the row of an event's decision must hold, with the name of its `decider`. Empty if it made none."""
+    if not (answer := body["data"].get("decision")):
+        return {}
+    who = {"user_id": body["actor"]["user"], "decider": body["actor"]["name"]}
+    return {**answer, **who, "seq": body["seq"], "request_id": body["request"], "created_at": body["time"]}
+
+
 class Rebuilt:
     """One request's row, decisions and holds. Times are as the events spell them."""
 
@@ -30,10 +38,8 @@ class Rebuilt:
         self.row |= changed
         self._changes.append((seq, changed))
 
-        if decision := data.get("decision"):
-            who = {"user_id": body["actor"]["user"], "decider": body["actor"]["name"]}
-            where = {"seq": seq, "request_id": body["request"], "created_at": body["time"]}
-            self.decisions[seq] = decision | who | where
+        if decision := decision_of(body):
+            self.decisions[seq] = decision
         if kind := _HOLD_KINDS.get(body["name"]):
             self._hold(body, kind)
         elif body["name"] == "request.resolved" and self.row["status"] == Status.FAILED:

@@ -10,14 +10,14 @@ from itertools import chain
 from typing import Any, NamedTuple
 
 from babel.numbers import get_currency_precision
-from django.db.models import BigIntegerField, Case, F, OuterRef, Q, QuerySet, Subquery, When
+from django.db.models import BigIntegerField, F, OuterRef, Q, QuerySet, Subquery
 from django.db.models.expressions import RawSQL
 from django.db.models.lookups import In
 
 from approvals.models import Decision, PolicyVersion, Request, User
 from approvals.models.fields import has
 from approvals.models.kinds import RULES_INDEXED, RULES_START
-from approvals.queries.indexes import Under, distinct, one_of_each
+from approvals.queries.indexes import Under, distinct, one_of_each, row_by_row
 
 CLOCK_DRIFT = timedelta(days=1)
 
@@ -51,11 +51,6 @@ class Criterion:
     """Empty unless the amount has both a lower and an upper limit."""
     since: datetime | None = None
     until: datetime | None = None
-
-
-def row_by_row(*tests: Q) -> Q:
-    """All of the tests, in a form for which no index is chosen."""
-    return Q(Case(When(Q(*filter(None, tests)), then=True), default=False)) if any(tests) else Q()
 
 
 def by_kind(test: Q) -> Criterion:
@@ -138,5 +133,6 @@ def _by_currency(limits: Mapping[str, int]) -> RawSQL:
 
 def _widened(limit: int, lookup: str) -> int:
     """So as to take in every amount with as many digits as the nearest one that passes."""
-    digits = len(str(limit + 1)) - 1 if lookup == "gt" else len(str(limit)) if limit else 0
-    return int(10**digits) - 1
+    if lookup == "gt":
+        return int(10 ** (len(str(limit + 1)) - 1)) - 1
+    return int(10 ** len(str(limit))) - 1 if limit else 0

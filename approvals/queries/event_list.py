@@ -4,14 +4,13 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import NamedTuple
 
-from django.db import connection
-from django.db.models import F, QuerySet
+from django.db.models import Q, QuerySet
 
 from approvals.actors import Actor, Role
 from approvals.errors import NotFound
 from approvals.models import Event, User
 from approvals.queries.authenticity import Checked, check
-from approvals.queries.indexes import distinct
+from approvals.queries.indexes import its, merged, one_of_each, row_by_row
 from approvals.queries.paging import Page
 
 PAGE_SIZE = 25
@@ -59,7 +58,7 @@ def list_events(*, actor: Actor, filters: EventFilters, cursor: int | None = Non
         rows = rows.filter(time__lte=last).exclude(time=last, seq__gte=cursor)
     elif filters.before:
         rows = rows.filter(time__lt=filters.before)
-    seqs = _newest(rows, _names(filters.kind))
+    seqs = _newest(rows, filters.kind)
     events = list(Event.objects.filter(seq__in=seqs[:PAGE_SIZE]).order_by("-time", "-seq"))
     return Page(items=check(events), next=events[-1].seq if len(seqs) > PAGE_SIZE else None)
 
@@ -69,21 +68,9 @@ def people_names(*, actor: Actor) -> list[str]:
     return sorted(User.objects.values_list("username", flat=True))
 
 
-def _names(kind: str) -> list[str]:
-    return [name for name in distinct(Event, F("name")) if not kind or name.startswith(KINDS[kind].prefixes)]
-
-
-def _newest(rows: QuerySet[Event], names: list[str]) -> list[int]:
+def _newest(rows: QuerySet[Event], kind: str) -> list[int]:
     """Merges the newest few of each name. So two indexes serve every mix of filters, however rare its matches."""
-    if not names:
-        return []
-    slot = "\0"
-    few = rows.filter(name=slot).order_by("-time", "-seq").values_list("time", "seq")[: PAGE_SIZE + 1]
-    sql, values = few.query.sql_with_params()
-    union = " UNION ALL ".join([f"SELECT * FROM ({sql}) AS few"] * len(names))
-    with connection.cursor() as cursor:
-        cursor.execute(
-            f"{union} ORDER BY 1 DESC, 2 DESC LIMIT {PAGE_SIZE + 1}",
-            [name if value == slot else value for name in names for value in values],
-        )
-        return [seq for _, seq in cursor.fetchall()]
+    prefixes = KINDS[kind].prefixes if kind else ()
+    of_kind = Q(*(Q(name__startswith=prefix) for prefix in prefixes), _connector=Q.OR)
+    names = Event.objects.filter(row_by_row(of_kind), seq__in=one_of_each(Event, "name")).values("name")
+    return merged(names, rows.filter(name=its("name")).order_by("-time", "-seq"), PAGE_SIZE + 1)

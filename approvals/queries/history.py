@@ -78,18 +78,20 @@ def matching(*, actor: Actor, filters: Filters) -> QuerySet[Request]:
 def page_of(*, actor: Actor, filters: Filters, before: int | None = None, after: int | None = None) -> Page:
     """Newest first. `before` and `after` are the `older` and `newer` of a neighbouring page."""
     actor.require(Role.AUDITOR)
-    wanted = _criteria(filters)
-    if wanted is not None and after is not None:
+    if (wanted := _criteria(filters)) is None:
+        return Page([], None, None)
+    if after is not None:
         at = _time_of(after)
         later = Criterion(~Q(created_at=at, seq__lte=after), since=at) if at else Criterion()
         seqs = search.first([*wanted, later], PAGE_SIZE + 1, oldest=True)
         if len(seqs) > PAGE_SIZE:
             return _page(actor, seqs[:PAGE_SIZE], has_newer=True, has_older=True)
         before = None
-    if wanted is not None and before:
-        at = _time_of(before)
-        wanted = [*wanted, Criterion(~Q(created_at=at, seq__gte=before), until=at)] if at else None
-    seqs = [] if wanted is None else search.first(wanted, PAGE_SIZE + 1)
+    if before:
+        if not (at := _time_of(before)):
+            return Page([], None, None)
+        wanted.append(Criterion(~Q(created_at=at, seq__gte=before), until=at))
+    seqs = search.first(wanted, PAGE_SIZE + 1)
     return _page(actor, seqs[:PAGE_SIZE], has_newer=bool(before), has_older=len(seqs) > PAGE_SIZE)
 
 

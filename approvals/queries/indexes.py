@@ -3,7 +3,7 @@
 from typing import Any, NamedTuple
 
 from django.db import connection
-from django.db.models import Expression, F, Model, QuerySet
+from django.db.models import Case, Expression, F, Model, Q, QuerySet, When
 from django.db.models.expressions import RawSQL
 
 
@@ -12,6 +12,11 @@ class Under(NamedTuple):
     """The first of an index."""
     rows: QuerySet[Any]
     """One for each value of it to look under."""
+
+
+def row_by_row(*tests: Q) -> Q:
+    """All of the tests, in a form for which no index is chosen."""
+    return Q(Case(When(Q(*filter(None, tests)), then=True), default=False)) if any(tests) else Q()
 
 
 def distinct(model: type[Model], indexed: Expression | F, *, limit: int | None = None) -> list[str]:
@@ -47,7 +52,7 @@ def its(column: str) -> RawSQL:
 
 
 def merged(groups: "QuerySet[Any, Any]", rows: QuerySet[Any], count: int) -> list[int]:
-    """The `seq` of the first `rows` over all groups. `rows` is in its index's order, whose last column is `seq`."""
+    """The `seq` of the first `rows` over all groups. `rows` is in the order of an index, and then of `seq`."""
     names = [str(name) for name in rows.query.order_by]
     order = ", ".join(f"few.{name[1:]} DESC" if name.startswith("-") else f"few.{name}" for name in names)
     if connection.vendor == "postgresql":

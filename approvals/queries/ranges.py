@@ -8,7 +8,8 @@ from django.db.models.functions import Coalesce
 
 from approvals.models import Request
 from approvals.models.statements import Query, Slot
-from approvals.queries.criteria import Ranges, row_by_row
+from approvals.queries.criteria import Ranges
+from approvals.queries.indexes import row_by_row
 
 NARROW = 10_000
 """The most requests that a narrow range has in one currency."""

@@ -10,6 +10,8 @@ from uuid import UUID
 from django.db.models import DateTimeField, QuerySet, UUIDField
 
 from approvals.actors import Actor, Role
+from approvals.audit.entries import first_difference
+from approvals.audit.rebuilding import decision_of
 from approvals.errors import NotFound
 from approvals.models import Event, PolicyVersion, Request
 from approvals.models.rows import rows
@@ -23,7 +25,6 @@ _PARSERS = {
     for field in Request._meta.concrete_fields
     if isinstance(field, DateTimeField | UUIDField)
 }
-_ANSWER = ("answer", "revision", "amended", "new_authority", "viewed_ms")
 
 
 class Step(NamedTuple):
@@ -33,7 +34,7 @@ class Step(NamedTuple):
 
     @property
     def is_decision(self) -> bool:
-        return _is_decision(self.event)
+        return bool(decision_of(self.event.signed))
 
 
 @dataclass(frozen=True)
@@ -144,7 +145,8 @@ def _trail(request_id: UUID, events: list[Checked], row: Request | None, decisio
     if not own or own[0].signed["name"] != "request.submitted":
         return Trail(request_id, [], [*problems, "The log has no signed event that submits this request."], False)
     problems += _row_problems(row, rows(Request).new(**_set_by(own)))
-    if decisions != [_decision(event) for event in own if _is_decision(event)]:
+    made = [decision for event in own if (decision := decision_of(event.signed))]
+    if len(made) != len(decisions) or any(map(first_difference, made, decisions)):
         problems.append("The table of decisions, or a decider’s name, differs from the signed events.")
     return Trail(request_id, own, problems, any(checked.erased for checked in events))
 
@@ -159,16 +161,6 @@ def _row_problems(row: Request | None, signed: Request) -> Iterator[str]:
         yield f"The table of requests differs from the signed events in {', '.join(names)}."
     if names == ["amount_minor"] and row.amount_minor is not None and row.amount_minor >= 0 and signed.amount:
         yield f"The table says {row.amount}, but {signed.amount} was signed."
-
-
-def _is_decision(event: Event) -> bool:
-    return "decision" in event.signed["data"]
-
-
-def _decision(event: Event) -> Json:
-    answer = {name: event.signed["data"]["decision"][name] for name in _ANSWER}
-    who = {"user_id": event.signed["actor"]["user"], "decider": event.signed["actor"]["name"]}
-    return answer | who | {"seq": event.seq, "request_id": event.request_id, "created_at": event.time}
 
 
 def _publication(version: int) -> Event | None:

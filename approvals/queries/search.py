@@ -13,8 +13,8 @@ from django.db.models import F, Q, QuerySet
 
 from approvals.models import Request
 from approvals.queries import ranges
-from approvals.queries.criteria import Criterion, row_by_row
-from approvals.queries.indexes import its, merged, one_of_each
+from approvals.queries.criteria import Criterion
+from approvals.queries.indexes import its, merged, one_of_each, row_by_row
 
 NEAR = 20
 """How many requests are read one by one, for each that is wanted."""
