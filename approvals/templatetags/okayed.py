@@ -44,13 +44,9 @@ def when(moment: datetime | None, style: str = "datetime") -> str:
     if not moment:
         return ""
     local = moment.astimezone(timezone.get_current_timezone())
-    return format_html(
-        '<time datetime="{}" title="{} ({})">{}</time>',
-        local.isoformat(timespec="seconds"),
-        f"{local:%A} {local.day} {local:%B %Y, %H:%M:%S %z}",
-        local.tzinfo,
-        _TIME_FORMATS[style].format(local),
-    )
+    title = html.escape(f"{local:%A} {local.day} {local:%B %Y, %H:%M:%S %z} ({local.tzinfo})")
+    exact, shown = local.isoformat(timespec="seconds"), _TIME_FORMATS[style].format(local)
+    return SafeString(f'<time datetime="{exact}" title="{title}">{shown}</time>')
 
 
 @register.filter

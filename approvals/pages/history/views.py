@@ -25,7 +25,7 @@ from approvals.queries.verification import last_verification
 @page(Role.AUDITOR)
 def history(http: HttpRequest, actor: Actor) -> HttpResponse:
     form = FilterForm(http.GET)
-    context = _frame(actor, form) | {"suggestions": suggestions(actor=actor)}
+    context = _frame(actor, form) | {"suggestions": suggestions(actor=actor), "differing": {}}
     if form.is_valid():
         filters = form.filters()
         shown = context["page"] = page_of(
