@@ -25,6 +25,7 @@ from approvals.queries.verification import last_verification
 @page(Role.AUDITOR)
 def history(http: HttpRequest, actor: Actor) -> HttpResponse:
     form = FilterForm(http.GET)
+    # Each row asks for `differing`, and a template is slow to find that a name is missing.
     context = _frame(actor, form) | {"suggestions": suggestions(actor=actor), "differing": {}}
     if form.is_valid():
         filters = form.filters()
